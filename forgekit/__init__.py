@@ -1,0 +1,1 @@
+"""Pressure-test business ideas with language models, and measure the judge that scores them."""

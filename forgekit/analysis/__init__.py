@@ -1,0 +1,1 @@
+"""Frames, then statistics: tables in, tables out."""

@@ -1,0 +1,1 @@
+"""What-if on stored runs, and sweeps against the simulator."""

@@ -1,0 +1,1 @@
+"""The king-of-the-hill ladder."""

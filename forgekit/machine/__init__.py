@@ -1,0 +1,1 @@
+"""The critic, reviser and judge state machine."""

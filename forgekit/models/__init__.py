@@ -1,0 +1,1 @@
+"""One file a back end, and their names and prices."""

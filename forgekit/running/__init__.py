@@ -1,0 +1,1 @@
+"""The scheduler, with its cache, budget, batches and study folder."""

@@ -1,0 +1,1 @@
+"""Charts, findings in words, transcripts and the HTML report."""
