@@ -1,0 +1,60 @@
+"""The ladder's fixed terms: its five criteria, its axes, and the settings of a run."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from forgekit.asking import Text
+from forgekit.ideas import Frozen, Given
+
+ImpactLine = Literal[
+    "Impact — if true, it materially changes outcomes for the named target user, not a marginal nicety."
+]
+FeasibilityLine = Literal[
+    "Feasibility & cost — it can be built and shipped with realistic resources, and the cost/effort risk of standing it up is low."  # noqa: E501
+]
+RobustnessLine = Literal["Robustness — it survives the strongest objection raised against it in this rung's steelman."]
+DefensibilityLine = Literal["Defensibility — it is hard for a competitor to copy or for time to erode."]
+ClarityLine = Literal["Clarity — it is specific and unambiguous, with a concrete user and mechanism, not hand-wavy."]
+
+CRITERIA = ("impact", "feasibility", "robustness", "defensibility", "clarity")
+
+AXES = (
+    "Sharpen the core value: leave no doubt about the one benefit that matters.",
+    "Maximize differentiation: be plainly unlike the alternatives, and hard to imitate.",
+    "Minimize feasibility and cost risk: find the version that is cheapest and surest to build and ship.",
+    "Attack and repair the core assumption: find the belief that everything rests on, and depend on it less.",
+    "Expand the opportunity: reach a larger market or more uses while staying focused.",
+    "Narrow to a wedge: pick the smallest niche that can be won outright.",
+    "Maximize defensibility and durability: build an advantage that compounds and resists erosion.",
+    "Radical reframe: meet the same underlying need by a structurally different route.",
+)
+LITE_AXES = (1, 3, 4, 8)
+
+# The calibrated gate judges this many times in each order, in calibration and in the audit alike.
+GATE_REPEATS = 3
+
+
+class Gate(Frozen):
+    """One auditor's measured bar: the mean margin that a placebo beats at most `alpha` of the time."""
+
+    cut: float
+    alpha: float
+    ideas: int
+    longest_placebo: float = Field(description="the most that a placebo grew, as a multiple of its original's words")
+    simulated: bool = False
+
+
+class LadderSettings(Given):
+    lite: bool = False
+    screen: bool = True
+    floor: int = Field(default=1, ge=0, le=20)
+    axes: Annotated[tuple[Text, ...], Field(min_length=2, max_length=12)] = AXES
+    gate: Gate | None = None
+
+    @property
+    def numbered_axes(self) -> list[tuple[int, str]]:
+        numbered = list(enumerate(self.axes, 1))
+        if not self.lite:
+            return numbered
+        return [numbered[number - 1] for number in LITE_AXES] if self.axes == AXES else numbered[:4]
