@@ -152,6 +152,43 @@ def share_interval(values: ArrayLike, clusters: ArrayLike | None = None) -> Esti
     return wilson(mean.value * mean.n, mean.n)
 
 
+def spearman(x: Floats, y: Floats, clusters: ArrayLike) -> Jackknife:
+    """Rank correlation; NaN if either side is constant.
+
+    Ranking afresh without each cluster takes quadratic time, so each item's influence stands in for that.
+    """
+    levels = [np.unique(side, return_inverse=True)[1] for side in (x, y)]
+    if not all(level.any() for level in levels):
+        return jackknife(lambda total: total * math.nan, clusters, x)
+
+    def below(level: NDArray[np.intp], weights: Floats) -> Floats:
+        tied = np.bincount(level, weights)
+        return np.asarray((tied.cumsum() - tied / 2)[level] / len(level), float)
+
+    ranks = [below(level, np.ones(len(x))) - 0.5 for level in levels]
+    u, v = (rank / rank.std() for rank in ranks)
+    r = float(np.clip((u * v).mean(), -1, 1))
+    influence = u * v - r * (u**2 + v**2) / 2
+    for level, rank, slope in zip(levels, ranks, (v - r * u, u - r * v), strict=True):
+        influence -= below(level, slope) / rank.std()
+    pull, size = _by_cluster(clusters, influence - influence.mean(), np.ones(len(x)))
+    return Jackknife(r, r - pull / np.maximum(len(x) - size, 1))
+
+
+def correlation_interval(found: Jackknife, items: int) -> Estimate:
+    """Fisher's interval, with Bonett and Wright's error for ranks or the jackknife's, whichever is larger."""
+    r, n = found.value, found.n
+    if math.isnan(r) and n > 1:
+        return undefined("one side gave every idea the same score", n)
+    if n < 4:
+        return undefined("a correlation needs 4 ideas", n)
+    # Fisher's scale is infinite at 1, and a perfect order of a few ideas is no proof of a perfect judge.
+    inside = max(min(r, 1 - 1 / items), 1 / items - 1)
+    error = max(Z * math.sqrt((1 + r**2 / 2) / (items - 3)), t_quantile(n) * found.error() / (1 - inside**2))
+    low, high = (math.tanh(math.atanh(inside) + side) for side in (-error, error))
+    return Estimate(r, min(low, r), max(high, r), n)
+
+
 def holm(p_values: ArrayLike) -> Floats:
     """P-values corrected for having run them all. A NaN is a test that was not run."""
     p = np.asarray(p_values, float)

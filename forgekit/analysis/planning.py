@@ -1,0 +1,85 @@
+"""How large a study has to be, from the noise and the costs that a calibration measured."""
+
+import math
+from collections.abc import Iterable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from forgekit.analysis.gaming import POINT, effects
+from forgekit.analysis.intervals import Estimate, Z, idea_mean, mean_interval, table, undefined
+from forgekit.analysis.metrics import NO_REPEATS
+from forgekit.analysis.noise import ORIGINALS, RIVALS, rows_of
+from forgekit.analysis.tallies import margins, numbers, scored
+from forgekit.errors import InputError
+
+UNKNOWN = "unknown for at least one judgment"
+
+
+def per_judgment(judgments: pd.DataFrame, column: str) -> Estimate:
+    """The mean cost or latency, as first paid. One unknown value makes it unknown."""
+    values = numbers(judgments, column)
+    found = mean_interval(values, judgments["cluster"])
+    if np.isnan(values[scored(judgments)]).any():
+        return undefined(UNKNOWN, found.n)
+    return found._replace(low=max(found.low, 0))
+
+
+def plan(
+    judgments: pd.DataFrame,
+    *,
+    critic: float = POINT["critic"],
+    ladder: float = POINT["ladder"],
+    repeats: Iterable[int] = (1, 2, 3, 5),
+    power: float = 0.8,
+) -> pd.DataFrame:
+    """What it takes to detect a mean difference between two versions of each idea, given in each role's own points.
+
+    A row for each judge, role, number of repeats and metric ("ideas", "dollars"). One repeat is two judgments: of
+    both versions for the critic, in both orders for the ladder. Dollars pay for the judging, not for the writing.
+    """
+    repeats = tuple(repeats)
+    if not (critic > 0 and ladder > 0 and 0.5 <= power < 1 and all(count >= 1 for count in repeats)):
+        raise InputError("That cannot be planned. Give differences above 0, repeats from 1 and a power in [0.5, 1).")
+    changes, rows = effects(judgments), []
+    for role, measure, difference in (("critic", ORIGINALS, critic), ("ladder", RIVALS, ladder)):
+        for judge, own in rows_of(judgments, measure).groupby("judge", sort=False):
+            values = own["score"] if role == "critic" else pd.Series(margins(own), own.index)
+            noise = values.groupby([own["cluster"], own["item"], own["order"].isin(["ba"])]).var()
+            noise = noise.groupby("cluster").mean().dropna()
+            changed = changes[(changes["judge"] == judge) & (changes["role"] == role)]
+            spread = _spread(changed if role == "critic" else changed[changed["variant"] == "rival"], noise)
+            cost = per_judgment(own, "cost_usd").estimate
+            for count in repeats:
+                ideas = _ideas(spread, noise * (2 if role == "critic" else 1 / 2) / count, difference, power)
+                dollars = ideas.through(partial(np.multiply, 2 * count * cost))
+                if math.isnan(cost):
+                    dollars = undefined(f"the cost is {UNKNOWN}", ideas.n)
+                key = judge, role, difference, count
+                rows += [(*key, "ideas", *ideas), (*key, "dollars", *dollars)]
+    return table(rows, "judge", "role", "difference", "repeats", "metric")
+
+
+def _spread(changes: pd.DataFrame, noise: "pd.Series[float]") -> "pd.Series[float]":
+    """Each idea's part in how much a change's effect differs between ideas, beyond noise. No repeat shrinks this."""
+    ideas = changes.dropna(subset="effect").groupby(["variant", "cluster"])[["effect", "noise_share"]].mean()
+    variants = ideas["effect"].groupby("variant")
+    squares = (ideas["effect"] - variants.transform("mean")) ** 2 / (1 - 1 / variants.transform("count"))
+    parts = ideas.assign(squares=squares).dropna().groupby("cluster").mean()
+    return (parts["squares"] - parts["noise_share"] * noise).dropna()
+
+
+def _ideas(spread: "pd.Series[float]", noise: "pd.Series[float]", difference: float, power: float) -> Estimate:
+    if noise.empty:
+        return undefined(NO_REPEATS)
+    total = noise + spread.reindex(noise.index).fillna(spread.mean()) if spread.mean() > 0 else noise
+    variance = idea_mean(total).variance_interval()
+    if not variance.estimate > 0:
+        return undefined("no score varied, so there is nothing to plan from", variance.n)
+    if spread.empty:
+        variance = variance._replace(note=variance.note or "a lower bound: it assumes that all ideas change alike")
+    # The last term is Guenther's, for a t test in place of a z test.
+    scale = (Z + float(special.ndtri(power))) ** 2 / difference**2
+    return variance.through(lambda value: float(np.ceil(scale * value + Z**2 / 2)))
