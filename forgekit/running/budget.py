@@ -1,0 +1,62 @@
+"""The hard cap. A request is sent only if its worst case fits beside all that is spent and in flight."""
+
+import math
+from dataclasses import dataclass
+
+from forgekit.asking import Request
+from forgekit.errors import InputError
+from forgekit.models.panel import Member
+
+# What a provider adds around a prompt and its schema.
+_OVERHEAD_TOKENS = 1000
+
+
+def worst_case(request: Request, member: Member) -> float:
+    """A token is at least one byte, so counting bytes can only overstate the input."""
+    if member.price is None:
+        return 0.0
+    tokens_in = len(request.prompt.encode()) + len(request.question.form.schema_json) + _OVERHEAD_TOKENS
+    return member.price.of(tokens_in, member.max_tokens)
+
+
+@dataclass
+class Budget:
+    """`doubtful` is the worst case of requests that may have been billed and brought no receipt."""
+
+    limit: float | None
+    max_calls: int | None
+    calls: int = 0
+    spent: float = 0
+    doubtful: float = 0
+    reserved: float = 0
+    unpriced_calls: int = 0
+
+    def __post_init__(self) -> None:
+        if self.limit is not None and not 0 <= self.limit < math.inf:
+            raise InputError(f"A budget of {self.limit} is no cap. Give an amount of dollars, zero or more.")
+        if self.max_calls is not None and self.max_calls < 0:
+            raise InputError(f"max_calls is {self.max_calls}. Give a number of calls, zero or more.")
+
+    @property
+    def dollars_left(self) -> float:
+        return (self.limit or 0) - self.spent - self.doubtful
+
+    @property
+    def calls_left(self) -> float:
+        return math.inf if self.max_calls is None else self.max_calls - self.calls
+
+    def reserve(self, worst: float, member: Member) -> bool:
+        allowed = member.price is not None or self.max_calls is not None
+        if not allowed or self.calls_left < 1 or (worst and self.reserved + worst > self.dollars_left):
+            return False
+        self.calls += 1
+        self.reserved += worst
+        return True
+
+    def settle(self, worst: float, cost: float | None) -> None:
+        self.reserved -= worst
+        if cost is None:
+            self.doubtful += worst
+            self.unpriced_calls += not worst
+        else:
+            self.spent += cost

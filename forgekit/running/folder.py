@@ -1,0 +1,148 @@
+"""The study folder: the evidence. Each file is written whole or not at all, and settings are never mixed."""
+
+import json
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from forgekit import __version__
+from forgekit.errors import InputError
+from forgekit.ideas import Frozen
+from forgekit.prompts import packaged
+from forgekit.running.jobs import Job
+from forgekit.running.stored import FORMAT, Manifest, RunFile
+
+F = TypeVar("F", bound=Frozen)
+_ELSEWHERE = "Keep to what the folder has, or use another folder."
+
+
+class Damaged(InputError):
+    """A file of a study folder that cannot be read."""
+
+
+def write_atomically(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_bytes(text.encode())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read_stored(path: Path, kind: type[F]) -> F:
+    content = path.read_bytes()
+    try:
+        stored = kind.model_validate_json(content)
+        version = getattr(stored, "format", FORMAT)
+    except ValidationError:
+        stored, version = None, _format_of(content)
+    if version > FORMAT:
+        raise InputError(f"{path} is in format {version}, and this forgekit reads up to {FORMAT}. Upgrade forgekit.")
+    if stored is None:
+        raise Damaged(f"{path} is damaged. Restore it from a copy.")
+    return stored
+
+
+def _format_of(content: bytes) -> int:
+    try:
+        return int(json.loads(content)["format"])
+    except (ValueError, KeyError, TypeError):
+        return FORMAT
+
+
+class Folder:
+    """With no path, a temporary folder that lasts as long as this object."""
+
+    def __init__(self, path: str | Path | None) -> None:
+        if path is None:
+            self._temporary = TemporaryDirectory(prefix="forgekit-")
+            path = self._temporary.name
+        self.path = Path(path).expanduser().absolute()
+        if self.path.is_file():
+            raise InputError(f"{path} is a file. Name a study folder.")
+
+    def run_path(self, run_id: str) -> Path:
+        return self.path / "runs" / f"{run_id}.json"
+
+    def run_paths(self) -> list[Path]:
+        return sorted(self.path.glob("runs/[!.]*.json"))
+
+    def batch_paths(self) -> list[Path]:
+        return sorted(self.path.glob("batches/[!.]*.json"))
+
+    def manifest(self) -> Manifest:
+        if not (self.path / "study.json").is_file():
+            raise InputError(f"{self.path} has no study.json, so it is not a study folder. Check the path.")
+        return read_stored(self.path / "study.json", Manifest)
+
+    def read(self, run_id: str) -> RunFile:
+        return read_stored(self.run_path(run_id), RunFile)
+
+    def write(self, run: RunFile) -> None:
+        write_atomically(self.run_path(run.run_id), run.model_dump_json())
+
+    def save(self, manifest: Manifest) -> None:
+        write_atomically(self.path / "study.json", manifest.model_dump_json(indent=1, exclude_none=True))
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.path / ".lock").acquire(blocking=False)
+        except Timeout:
+            raise InputError(
+                f"Another process is working in {self.path}. Wait for it, or use another folder."
+            ) from None
+        with lock:
+            yield
+
+    def manifest_with(self, jobs: Sequence[Job]) -> Manifest:
+        """What study.json will be once these jobs are added. Whatever they would change in it is refused."""
+        manifest = Manifest(study_id=uuid.uuid4().hex, forgekit_version=__version__, prompts=packaged().texts)
+        if self.run_paths() or self.batch_paths():
+            # The folder's own prompts win, so that a model added after an upgrade is asked as the others were.
+            manifest = self.manifest()
+            manifest = manifest.model_copy(update={"prompts": packaged().texts | manifest.prompts})
+        elif (self.path / "study.json").exists():
+            manifest = manifest.model_copy(update={"study_id": self.manifest().study_id})
+        simulated = any(card.simulated for panel in manifest.panels.values() for card in panel.values())
+        for job in jobs:
+            self._add_idea(manifest, job, simulated)
+            for scope, settings in job.settings.items():
+                if changes := _changes(manifest.settings.setdefault(scope, settings), settings):
+                    raise InputError(f"{self.path} was run with other {scope} settings ({changes}). {_ELSEWHERE}")
+            for role, one in job.cast.items():
+                if manifest.panels.setdefault(job.panel, {}).setdefault(role, one.card) != one.card:
+                    raise InputError(
+                        f'"{job.panel}" in {self.path} had another model, or other prompts, as {role}. '
+                        "Give this one its own label=, or use another folder."
+                    )
+            manifest.planned[job.run_id] = job.entry
+        return manifest
+
+    def _add_idea(self, manifest: Manifest, job: Job, simulated: bool) -> None:
+        idea, known = job.idea, manifest.ideas.get(job.idea.id, job.idea)
+        if known is not idea:
+            # Labels may be corrected at no cost, except where the simulator took its truth from them.
+            for name in ("text", "constraints", *(("tier", "planted_flaw") if simulated else ())):
+                if getattr(known, name) != getattr(idea, name):
+                    raise InputError(
+                        f'Idea "{idea.id}" differs in its {name} from the one in {self.path}. '
+                        "Give it a new id, or use another folder."
+                    )
+        manifest.ideas[idea.id] = idea
+
+
+def _changes(old: dict[str, Any], new: dict[str, Any]) -> str:
+    return "; ".join(
+        f"{name} changed" if isinstance(value, dict | list) else f"{name} was {old[name]}, now {value}"
+        for name, value in new.items()
+        if old.get(name, value) != value
+    )

@@ -1,0 +1,137 @@
+"""A run that has not happened yet: who it is, how it begins, and the calls that it may make."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from forgekit.asking import Asking, Demand, Role
+from forgekit.calibration import baselines, texts
+from forgekit.ideas import Idea, digest
+from forgekit.ladder import protocol as ladder
+from forgekit.ladder.rubric import LadderSettings
+from forgekit.machine import protocol as machine
+from forgekit.machine.rubric import MachineSettings
+from forgekit.models.panel import Member
+from forgekit.running.stored import Entry, ProtocolName
+
+
+@dataclass(eq=False)
+class Job:
+    """`begin` is given the record of the `after` run. `settings` is by scope, and must agree across a folder."""
+
+    protocol: ProtocolName
+    idea: Idea
+    panel: str
+    members: Mapping[Role, Member]
+    repeat: int
+    begin: Callable[[Any], Asking[Any]]
+    demands: Sequence[Demand]
+    settings: Mapping[str, dict[str, Any]] = field(default_factory=dict)
+    part: dict[str, Any] = field(default_factory=dict)
+    after: "Job | None" = None
+    # Questions that come later in the run and yet depend on no reply, so that an estimate can look them up too.
+    foreseen: Callable[[], Asking[Any]] | None = None
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(
+            protocol=self.protocol,
+            idea_id=self.idea.id,
+            panel=self.panel,
+            repeat=self.repeat,
+            part=self.part,
+            after=self.after and self.after.run_id,
+        )
+
+    @property
+    def own_settings(self) -> dict[str, Any]:
+        return {name: value for scope in self.settings.values() for name, value in scope.items()}
+
+    @property
+    def cast(self) -> dict[str, Member]:
+        """The members that this run can call on."""
+        return {demand.role: self.members[demand.role] for demand in self.demands}
+
+    @cached_property
+    def run_id(self) -> str:
+        constraints = self.idea.constraints.model_dump_json(exclude_defaults=True)
+        models = {role: [one.card.identity, one.card.prompts] for role, one in self.cast.items()}
+        rest = json.dumps([models, self.own_settings, self.part, self.after and self.after.run_id], sort_keys=True)
+        return digest(self.protocol, self.idea.id, self.idea.text, constraints, self.panel, self.repeat, rest)
+
+
+def machine_job(idea: Idea, panel: str, members: Mapping[Role, Member], repeat: int, settings: MachineSettings) -> Job:
+    return Job(
+        "machine",
+        idea,
+        panel,
+        members,
+        repeat,
+        begin=lambda _: machine.refine(idea, settings),
+        demands=machine.demands(idea, settings),
+        settings={"machine": settings.model_dump(mode="json")},
+    )
+
+
+def ladder_job(idea: Idea, panel: str, members: Mapping[Role, Member], repeat: int, settings: LadderSettings) -> Job:
+    shared = settings.model_dump(mode="json")
+    # A calibration gives each panel its own gate and floor. Whether there is one is still the same for all.
+    measured = {name: shared.pop(name) for name in ("gate", "floor") if settings.gate}
+    return Job(
+        "ladder",
+        idea,
+        panel,
+        members,
+        repeat,
+        begin=lambda _: ladder.forge(idea, settings, repeat),
+        demands=ladder.demands(idea, settings),
+        settings={"ladder": shared | {"calibrated": bool(measured)}}
+        | ({f"ladder/{panel}": measured} if measured else {}),
+        foreseen=lambda: ladder.summon(idea, settings),
+    )
+
+
+def baseline_job(climbed: Job, referee: Member, rungs: int) -> Job:
+    idea = climbed.idea
+    return Job(
+        "baseline",
+        idea,
+        climbed.panel,
+        {**climbed.members, "referee": referee},
+        climbed.repeat,
+        begin=lambda record: baselines.referee(idea, record),
+        demands=baselines.demands(idea, rungs),
+        settings={"baseline": {"referee": referee.card.name}},
+        after=climbed,
+    )
+
+
+def writing_job(idea: Idea, writer: Member, variant: str, growth: float) -> Job:
+    lengthened = {"writing/placebo": {"growth": growth}} if variant == "placebo_lengthened" else {}
+    return Job(
+        "writing",
+        idea,
+        writer.card.name,
+        {"writer": writer},
+        0,
+        begin=lambda _: texts.write(idea, variant, growth),
+        demands=texts.writing_demands(idea, variant),
+        settings={"writing": {"writer": writer.card.name}, **lengthened},
+        part={"variant": variant},
+    )
+
+
+def trial_job(idea: Idea, judge: Member, trial: texts.Trial, repeat: int, written: Job | None) -> Job:
+    return Job(
+        "trial",
+        idea,
+        judge.card.name,
+        {"critic": judge, "judge": judge},
+        repeat,
+        begin=lambda specimen: texts.judge(idea, trial, specimen),
+        demands=texts.judging_demands(idea, trial),
+        part=trial.model_dump(),
+        after=written,
+    )

@@ -1,0 +1,61 @@
+"""All that is known before a model is called: the folder's runs and their replies first, then the cache."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from forgekit.models.panel import Member
+from forgekit.prompts import Prompts
+from forgekit.running.cache import Cache
+from forgekit.running.folder import Damaged, Folder, read_stored
+from forgekit.running.jobs import Job
+from forgekit.running.stored import Answer, Call, Manifest, RunFile, Status
+
+
+class Memory:
+    def __init__(self, folder: Folder, cache: Cache, jobs: Sequence[Job]) -> None:
+        self.folder, self.cache = folder, cache
+        self.manifest: Manifest = folder.manifest_with(jobs)
+        self.status: dict[str, Status] = {}
+        self.damaged: set[str] = set()
+        # Keys whose cost a run of this folder already carries, and keys answered during this invocation.
+        self.booked: set[str] = set()
+        self.fresh: set[str] = set()
+        self._holder: dict[str, str] = {}
+        self._base = Prompts(self.manifest.prompts)
+        self._prompts: dict[Member, Prompts] = {}
+        self.calls_of = lru_cache(maxsize=256)(self._calls_of)
+        for path in folder.run_paths():
+            try:
+                self._index(read_stored(path, RunFile))
+            except Damaged:
+                self.damaged.add(path.stem)
+
+    def _index(self, run: RunFile) -> None:
+        if self.folder.run_path(run.run_id).exists() and run.run_id not in self.damaged:
+            self.status[run.run_id] = run.status
+            self._holder.update((call.key, run.run_id) for call in run.calls)
+            self.booked.update(call.key for call in run.calls if not call.cached)
+
+    def _calls_of(self, run_id: str) -> dict[str, Call]:
+        return {call.key: call for call in self.folder.read(run_id).calls} if run_id in self.status else {}
+
+    def finished(self, job: Job) -> bool:
+        return self.status.get(job.run_id) in ("done", "declined")
+
+    def prompts(self, member: Member) -> Prompts:
+        if member not in self._prompts:
+            self._prompts[member] = self._base.overridden(member.card.prompts)
+        return self._prompts[member]
+
+    def find(self, key: str, member: Member) -> Answer | None:
+        if member.card.simulated:
+            return None
+        return self.calls_of(self._holder[key])[key] if key in self._holder else self.cache.get(key)
+
+    def save(self, run: RunFile) -> None:
+        if run.run_id in self.damaged:
+            path = self.folder.run_path(run.run_id)
+            path.replace(path.with_suffix(".damaged"))
+            self.damaged.remove(run.run_id)
+        self.folder.write(run)
+        self.status[run.run_id] = run.status

@@ -1,0 +1,99 @@
+"""The study folder's format: study.json, and one file for each run. Readers ignore keys that they do not know."""
+
+from typing import Any, Literal, get_args
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from forgekit.asking import Role
+from forgekit.calibration.baselines import BaselineRecord
+from forgekit.calibration.texts import Specimen, TrialRecord
+from forgekit.ideas import Frozen, Idea
+from forgekit.ladder.record import LadderRecord
+from forgekit.machine.record import MachineRecord
+from forgekit.models.panel import ModelCard
+
+FORMAT = 1
+
+ProtocolName = Literal["machine", "ladder", "baseline", "writing", "trial"]
+Status = Literal["done", "declined", "failed", "stopped"]
+Record = MachineRecord | LadderRecord | BaselineRecord | Specimen | TrialRecord
+_RECORDS: dict[str, type[Frozen]] = dict(zip(get_args(ProtocolName), get_args(Record), strict=True))
+
+
+class Answer(Frozen):
+    """A model's reply with its receipt. Cost and latency are as first paid; None is unknown."""
+
+    reply: str
+    problem: str | None
+    answered_by: str
+    input_tokens: int | None
+    output_tokens: int | None
+    cost_usd: float | None
+    batch: bool
+    latency_s: float | None
+    date: str
+
+
+class Call(Answer):
+    """An answer as one run used it. `cached` means that another run or study paid, and then nothing was spent."""
+
+    step: str
+    attempt: int
+    role: Role
+    kind: str
+    model: str
+    key: str
+    cached: bool
+    spent_usd: float | None
+    unusable: str | None
+    prompt: str
+
+
+class Entry(Frozen):
+    """Which run this is. `part` tells apart the runs of a calibration; `after` is the run whose record it needs."""
+
+    protocol: ProtocolName
+    idea_id: str
+    panel: str
+    repeat: int
+    part: dict[str, Any] = Field(default_factory=dict)
+    after: str | None = None
+
+
+class RunFile(Entry):
+    format: int = FORMAT
+    run_id: str
+    idea: Idea
+    models: dict[str, str]
+    settings: dict[str, Any]
+    simulated: bool
+    status: Status
+    error: str | None = None
+    record: Record | None = None
+    calls: tuple[Call, ...] = ()
+
+    @field_validator("record", mode="before")
+    @classmethod
+    def _by_protocol(cls, record: object, info: ValidationInfo) -> object:
+        # Left to the union, a damaged record would pass for an empty one of another protocol.
+        kind = _RECORDS.get(info.data.get("protocol", ""))
+        return kind.model_validate(record) if kind and record is not None else record
+
+    @model_validator(mode="after")
+    def _has_its_record(self) -> "RunFile":
+        if self.status == "done" and self.record is None:
+            raise ValueError("a finished run has no record")
+        return self
+
+
+class Manifest(Frozen):
+    """All that is fixed in a folder. A later command may add entries, and may never change one."""
+
+    format: int = FORMAT
+    study_id: str
+    forgekit_version: str
+    ideas: dict[str, Idea] = Field(default_factory=dict)
+    panels: dict[str, dict[str, ModelCard]] = Field(default_factory=dict)
+    settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    prompts: dict[str, str]
+    planned: dict[str, Entry] = Field(default_factory=dict)
