@@ -1,3 +1,55 @@
 """Pressure-test business ideas with language models, and measure the judge that scores them."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from forgekit.api import analyze, calibrate, forge, load, refine, report
+    from forgekit.asking import Model, Reply, Request
+    from forgekit.errors import BudgetRequired, ForgekitError, InputError
+    from forgekit.ideas import Constraints, Idea
+    from forgekit.models.panel import Panel
+    from forgekit.reading.ideas import read_ideas
+    from forgekit.results import Results, Run
+    from forgekit.running.estimate import Estimate
+    from forgekit.studies import Calibration, Study
+
 __version__ = "0.1.0"
+
+__all__ = [
+    "BudgetRequired",
+    "Calibration",
+    "Constraints",
+    "Estimate",
+    "ForgekitError",
+    "Idea",
+    "InputError",
+    "Model",
+    "Panel",
+    "Reply",
+    "Request",
+    "Results",
+    "Run",
+    "Study",
+    "analyze",
+    "calibrate",
+    "forge",
+    "load",
+    "read_ideas",
+    "refine",
+    "report",
+]
+
+_HOMES = ("errors", "ideas", "asking", "reading.ideas", "studies", "api")
+
+
+def __getattr__(name: str) -> Any:
+    """Names load on first use, so that importing the package, and `forgekit --help`, cost nothing."""
+    if name in __all__:
+        modules = (import_module(f"forgekit.{home}") for home in _HOMES)
+        return next(getattr(module, name) for module in modules if hasattr(module, name))
+    raise AttributeError(f"module 'forgekit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -16,7 +16,7 @@ from forgekit.errors import InputError
 from forgekit.ideas import Frozen
 from forgekit.prompts import packaged
 from forgekit.running.jobs import Job
-from forgekit.running.stored import FORMAT, Manifest, RunFile
+from forgekit.running.stored import FORMAT, CalibrationFile, Manifest, RunFile
 
 F = TypeVar("F", bound=Frozen)
 _ELSEWHERE = "Keep to what the folder has, or use another folder."
@@ -61,6 +61,8 @@ class Folder:
     """With no path, a temporary folder that lasts as long as this object."""
 
     def __init__(self, path: str | Path | None) -> None:
+        self.name = Path(path).absolute().name if path else "study"
+        self.temporary = path is None
         if path is None:
             self._temporary = TemporaryDirectory(prefix="forgekit-")
             path = self._temporary.name
@@ -85,6 +87,24 @@ class Folder:
     def read(self, run_id: str) -> RunFile:
         return read_stored(self.run_path(run_id), RunFile)
 
+    def read_or_planned(self, run_id: str, manifest: Manifest) -> RunFile:
+        started = run_id not in manifest.planned or self.run_path(run_id).exists()
+        return self.read(run_id) if started else manifest.unstarted(run_id)
+
+    def calibration(self) -> CalibrationFile:
+        path = self.path / "calibration.json"
+        return read_stored(path, CalibrationFile) if path.exists() else CalibrationFile()
+
+    def save_calibration(self, calibration: CalibrationFile) -> None:
+        write_atomically(self.path / "calibration.json", calibration.model_dump_json(indent=1))
+
+    def prompts(self) -> dict[str, str]:
+        """The folder's own prompts win, so that a model added after an upgrade is asked as the others were."""
+        return packaged().texts | (self.manifest().prompts if self.in_use() else {})
+
+    def in_use(self) -> bool:
+        return bool(self.run_paths() or self.batch_paths())
+
     def write(self, run: RunFile) -> None:
         write_atomically(self.run_path(run.run_id), run.model_dump_json())
 
@@ -106,10 +126,8 @@ class Folder:
     def manifest_with(self, jobs: Sequence[Job]) -> Manifest:
         """What study.json will be once these jobs are added. Whatever they would change in it is refused."""
         manifest = Manifest(study_id=uuid.uuid4().hex, forgekit_version=__version__, prompts=packaged().texts)
-        if self.run_paths() or self.batch_paths():
-            # The folder's own prompts win, so that a model added after an upgrade is asked as the others were.
-            manifest = self.manifest()
-            manifest = manifest.model_copy(update={"prompts": packaged().texts | manifest.prompts})
+        if self.in_use():
+            manifest = self.manifest().model_copy(update={"prompts": self.prompts()})
         elif (self.path / "study.json").exists():
             manifest = manifest.model_copy(update={"study_id": self.manifest().study_id})
         simulated = any(card.simulated for panel in manifest.panels.values() for card in panel.values())

@@ -21,6 +21,7 @@ class Ending:
     """`stopped` says why work is left, and what it will take. `unfinished` counts runs that failed or stopped."""
 
     unfinished: int
+    failures: tuple[str, ...]
     stopped: str | None
 
 
@@ -59,7 +60,8 @@ def execute(
                 _forget_idle_panels(memory)
                 raise
             left = [job for job in jobs if not memory.finished(job)]
-            return Ending(len(left), scheduler.stopped_by and _needs(scheduler.stopped_by, left, memory, batch))
+            stopped = scheduler.stopped_by and _needs(scheduler.stopped_by, left, memory, batch)
+            return Ending(len(left), _failures(scheduler.failures), stopped)
     except OSError as error:
         raise ForgekitError(
             f"Could not write: {error}. Free some space or mend the path, then run again: stored replies are kept."
@@ -114,3 +116,8 @@ def _forget_idle_panels(memory: Memory) -> None:
         planned = {run_id: entry for run_id, entry in manifest.planned.items() if entry.panel in active}
         panels = {name: cards for name, cards in manifest.panels.items() if name in active}
         memory.folder.save(manifest.model_copy(update={"planned": planned, "panels": panels}))
+
+
+def _failures(errors: Sequence[str]) -> tuple[str, ...]:
+    more = f"{len(errors) - 3:,} more failed. " if len(errors) > 3 else ""
+    return (*errors[:3], f"{more}Running it again tries the failed runs again.") if errors else ()

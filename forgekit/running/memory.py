@@ -26,15 +26,17 @@ class Memory:
         self.calls_of = lru_cache(maxsize=256)(self._calls_of)
         for path in folder.run_paths():
             try:
-                self._index(read_stored(path, RunFile))
+                run = read_stored(path, RunFile)
             except Damaged:
                 self.damaged.add(path.stem)
+            else:
+                if run.run_id == path.stem:
+                    self._index(run)
 
     def _index(self, run: RunFile) -> None:
-        if self.folder.run_path(run.run_id).exists() and run.run_id not in self.damaged:
-            self.status[run.run_id] = run.status
-            self._holder.update((call.key, run.run_id) for call in run.calls)
-            self.booked.update(call.key for call in run.calls if not call.cached)
+        self.status[run.run_id] = run.status
+        self._holder.update((call.key, run.run_id) for call in run.calls)
+        self.booked.update(call.key for call in run.calls if not call.cached)
 
     def _calls_of(self, run_id: str) -> dict[str, Call]:
         return {call.key: call for call in self.folder.read(run_id).calls} if run_id in self.status else {}

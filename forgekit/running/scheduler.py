@@ -64,7 +64,8 @@ class Scheduler:
         self._promised: dict[Play, tuple[float, float]] = {}
         self._promised_dollars = self._promised_calls = 0.0
         self._lost: Counter[Member] = Counter()
-        self._failed = self._hits = self._answered = 0
+        self.failures: list[str] = []
+        self._hits = self._answered = 0
         self._ended = len(jobs) - len(outlooks)
         self._step = ""
         self._simulated = any(member.card.simulated for job in jobs for member in job.members.values())
@@ -169,7 +170,8 @@ class Scheduler:
         del self._promised[play]
         self._open.discard(job)
         self._ended += play.status != "stopped"
-        self._failed += play.status == "failed"
+        if play.status == "failed":
+            self.failures.append(f"Failed: {job.protocol} run of idea {job.idea.id}, at {play.error}")
         run = play.close()
         if run.calls or run.status != "stopped":
             self._memory.save(run)
@@ -183,7 +185,7 @@ class Scheduler:
             Progress(
                 runs=len(self._jobs),
                 runs_ended=self._ended,
-                runs_failed=self._failed,
+                runs_failed=len(self.failures),
                 calls=budget.calls,
                 cache_hits=self._hits,
                 spent_usd=budget.spent,

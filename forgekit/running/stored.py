@@ -6,6 +6,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from forgekit.asking import Role
 from forgekit.calibration.baselines import BaselineRecord
+from forgekit.calibration.conformal import Calibrated
 from forgekit.calibration.texts import Specimen, TrialRecord
 from forgekit.ideas import Frozen, Idea
 from forgekit.ladder.record import LadderRecord
@@ -72,6 +73,11 @@ class RunFile(Entry):
     record: Record | None = None
     calls: tuple[Call, ...] = ()
 
+    def total(self, amount: Literal["cost_usd", "spent_usd", "latency_s"]) -> float | None:
+        """One unknown amount makes the sum unknown."""
+        amounts = [getattr(call, amount) for call in self.calls]
+        return None if None in amounts else float(sum(amounts))
+
     @field_validator("record", mode="before")
     @classmethod
     def _by_protocol(cls, record: object, info: ValidationInfo) -> object:
@@ -97,3 +103,26 @@ class Manifest(Frozen):
     settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
     prompts: dict[str, str]
     planned: dict[str, Entry] = Field(default_factory=dict)
+
+    def unstarted(self, run_id: str) -> RunFile:
+        """A run that was asked for and has no file yet."""
+        entry = self.planned[run_id]
+        cards = self.panels[entry.panel]
+        return RunFile(
+            **dict(entry),
+            run_id=run_id,
+            idea=self.ideas[entry.idea_id],
+            models={role: card.name for role, card in cards.items()},
+            settings={},
+            simulated=any(card.simulated for card in cards.values()),
+            status="stopped",
+            error="The study stopped before this run had a reply.",
+        )
+
+
+class CalibrationFile(Frozen):
+    """calibration.json: the columns that hold colleagues' ratings, and each judge's gate."""
+
+    format: int = FORMAT
+    gold: tuple[str, ...] = ()
+    judges: dict[str, Calibrated] = Field(default_factory=dict)

@@ -1,0 +1,5 @@
+import sys
+
+from forgekit.cli import main
+
+sys.exit(main())

@@ -1,0 +1,146 @@
+"""One stored run as rows of the frames."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from forgekit.calibration.baselines import BaselineRecord
+from forgekit.calibration.texts import TrialRecord
+from forgekit.ideas import count_words, fold
+from forgekit.ladder.record import Judgment, LadderRecord
+from forgekit.machine.record import MachineRecord, Round
+from forgekit.running.stored import RunFile
+
+Row = dict[str, Any]
+
+
+def quotes(quote: str, text: str) -> bool:
+    """Whether the words are really there. A word or two would be found in anything, so they do not count."""
+    parts = [part.strip(" \"'.,;:") for part in re.split(r"\.\.\.", fold(quote))]
+    whole, words = fold(text), " ".join(parts)
+    long_enough = count_words(words) >= 3 or len(words) >= min(12, len(whole) - 1)
+    return long_enough and all(part in whole for part in parts)
+
+
+def run_row(run: RunFile) -> Row:
+    row = {
+        "status": run.status,
+        "error": run.error,
+        "calls": len(run.calls),
+        "cost_usd": run.total("cost_usd"),
+        "spent_usd": run.total("spent_usd"),
+    }
+    if isinstance(record := run.record, MachineRecord):
+        scored = record.versions[: len(record.rounds)]
+        return row | {
+            "verdict": record.verdict,
+            "stop_reason": record.stop_reason,
+            "rounds": len(record.rounds),
+            "score": record.score,
+            "first_score": record.rounds[0].weighted_score,
+            "ceiling": record.ceiling.verdict,
+            "confidence": record.memo.confidence,
+            "best_version": record.best_version_id,
+            "final_words": count_words(record.best_version.full_prompt_text),
+            "memo_quotes": any(quotes(record.memo.quote, version.full_prompt_text) for version in scored),
+            "names_blocker": bool(record.memo.core_blocking_reason.strip()),
+        }
+    if isinstance(record, LadderRecord) and record.audit:
+        return row | {
+            "shipped": record.audit.shipped,
+            "audit_margin": record.audit.margin,
+            "audit_first_margin": record.audit.judgments[0].margin,
+            "gate": "calibrated" if record.gate else "specification",
+            "cut": record.gate and record.gate.cut,
+            "floor": record.floor,
+            "grafts": len(record.ledger),
+            "reserve_words": count_words(record.reserve),
+            "champion_words": count_words(record.champion.text),
+            "final_words": count_words(record.shipped_text or ""),
+        }
+    return row
+
+
+def round_rows(run: RunFile) -> Iterator[Row]:
+    if not isinstance(record := run.record, MachineRecord):
+        return
+    texts = [version.full_prompt_text for version in record.versions]
+    for past, log in zip(record.rounds, record.round_log(), strict=True):
+        revised = texts[past.number] if past.revision else None
+        following = record.rounds[past.number] if past.number < len(record.rounds) else None
+        yield {
+            **log,
+            **past.critique.scores,
+            "issue_kinds": [issue.kind for issue in past.critique.issues],
+            "words": count_words(texts[past.number - 1]),
+            "revised_words": revised and count_words(revised),
+            "violations": len(past.violations),
+            **_seen_by_next_critic(past, following, revised or ""),
+        }
+
+
+def _seen_by_next_critic(past: Round, following: Round | None, revised: str) -> Row:
+    claims = past.assessment.real_improvements if past.assessment else ()
+    drift = following.critique.drift if following else None
+    if drift is None:
+        return {"claims": len(claims) if past.assessment else None}
+    confirmed = [claim.kind in drift.improvements and quotes(claim.quote, revised) for claim in claims]
+    return {"claims": len(claims), "claims_confirmed": sum(confirmed), "next_scope": drift.scope}
+
+
+def rung_rows(run: RunFile) -> Iterator[Row]:
+    for rung in run.record.rungs if isinstance(run.record, LadderRecord) else ():
+        yield {
+            "rung": rung.number,
+            "margin": rung.margin,
+            "rechecked": rung.recheck is not None,
+            "winner": rung.winner,
+            "conflict": bool(rung.merge.conflicts),
+            "outcome": rung.merge.outcome,
+            "challenger": rung.challenger.number,
+            "axis": rung.challenger.axis_name,
+            "recheck_margin": rung.recheck and -rung.recheck.lead,
+            "retried": rung.discarded_bout is not None,
+            "gain": rung.merge.gain,
+            "words": count_words(rung.after.text),
+        }
+
+
+def call_rows(run: RunFile) -> Iterator[Row]:
+    return (call.__dict__ for call in run.calls)
+
+
+def judgment_rows(run: RunFile) -> Iterator[Row]:
+    """A failed judgment is a blank row. One that was never made, or only stopped, is no row."""
+    if run.protocol != "trial" or run.status not in ("done", "failed"):
+        return
+    row = {
+        **run.part,
+        "item": run.idea_id,
+        "judge": run.panel,
+        "measure": f"{run.part['role']}/{run.part['variant']}",
+        "cost_usd": run.total("cost_usd") if run.calls else None,
+        "latency_s": run.total("latency_s") if run.calls else None,
+    }
+    if isinstance(record := run.record, TrialRecord):
+        if record.critique:
+            row |= {"score": record.weighted_score, **record.critique.scores}
+        if record.judgment:
+            a, b = record.judgment.totals
+            row |= {"score_a": a, "score_b": b, "winner": "a" if a > b else "b" if b > a else "tie"}
+    yield row
+
+
+def baseline_rows(run: RunFile) -> Iterator[Row]:
+    if not isinstance(record := run.record, BaselineRecord):
+        return
+
+    def margins(judgments: tuple[Judgment, ...]) -> Row:
+        by_order = {f"margin_{judgment.order}": judgment.margin for judgment in judgments}
+        return by_order | {"margin": sum(by_order.values()) / 2, "ladder_run_id": run.after}
+
+    for contest in record.contests:
+        words = {"shipped_words": count_words(record.shipped_text), "baseline_words": count_words(contest.text)}
+        yield {"against": contest.against, **margins(contest.judgments), **words}
+    for check in record.merge_checks:
+        yield {"against": "predecessor", **margins(check.judgments), "rung": check.rung, "own_gain": check.own_gain}

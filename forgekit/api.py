@@ -1,0 +1,143 @@
+"""The verbs. Each is a line or two over a `Study`, a `Calibration` or the analysis."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+from forgekit.asking import Model
+from forgekit.errors import InputError
+from forgekit.ideas import Constraints, Idea
+from forgekit.models.panel import Panel
+from forgekit.results import Results, Run
+from forgekit.running.folder import Folder
+from forgekit.studies import Calibration, Ideas, Place, Settings, Spending, Study
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class _Options(Settings, Spending, total=False):
+    pass
+
+
+def _split(options: Any) -> tuple[Any, Any]:
+    spending = {name: options.pop(name) for name in Spending.__optional_keys__ & options.keys()}
+    return options, spending
+
+
+def run_one(study: Study, out: Place, **spending: Unpack[Spending]) -> Run:
+    folder = Folder(out)
+    (job,) = study._jobs(folder)
+    _, ending = study._execute(folder, **spending)
+    stored = folder.read_or_planned(job.run_id, folder.manifest())
+    return Run(stored.model_copy(update={"error": ending.stopped}) if ending.stopped else stored)
+
+
+def seed_from(run: Run, constraints: Constraints | None) -> Idea:
+    """A finished run's best text and its register, as the idea of a ladder."""
+    if run.text is None:
+        raise InputError(f"That run is {run.status}, so it has no best version to forge. Finish it first.")
+    if run.verdict == "REJECT":
+        warnings.warn("The state machine rejected this idea, and a ladder does not undo that.", stacklevel=3)
+    origin = {"from_run": run.run_id} | ({"from_verdict": run.verdict} if run.verdict else {})
+    return Idea(run.text, constraints=run.idea.constraints | (constraints or Constraints()), meta=origin)
+
+
+def refine(
+    idea: str | Idea,
+    model: str | Model | Panel,
+    *,
+    constraints: Constraints | None = None,
+    out: Place = None,
+    **options: Unpack[_Options],
+) -> Run:
+    """One idea through the state machine, to KEEPER, PARK or REJECT. Options are those of `Study` and its `run`."""
+    settings, spending = _split(options)
+    return run_one(Study([idea], [model], protocol="machine", constraints=constraints, **settings), out, **spending)
+
+
+def forge(
+    idea: str | Idea | Run,
+    model: str | Model | Panel,
+    *,
+    constraints: Constraints | None = None,
+    calibration: Place = None,
+    out: Place = None,
+    **options: Unpack[_Options],
+) -> Run:
+    """One idea, or a run's best version, up the ladder. Options are those of `Study` and its `run`."""
+    settings, spending = _split(options)
+    seed = seed_from(idea, constraints) if isinstance(idea, Run) else idea
+    study = Study([seed], [model], protocol="ladder", constraints=constraints, calibration=calibration, **settings)
+    return run_one(study, out, **spending)
+
+
+def calibrate(
+    ideas: Ideas,
+    judges: Sequence[str | Model] | str | Model,
+    *,
+    writer: str | Model | None = None,
+    measures: Sequence[str] | str | None = None,
+    repeats: int = 3,
+    gold: Sequence[str] | str = (),
+    growth: float | str | Path | None = None,
+    constraints: Constraints | None = None,
+    out: Place = None,
+    **spending: Unpack[Spending],
+) -> Results:
+    """Measure judges. This is `Calibration(...).run(out)`, and that class also gives the estimate."""
+    plan = Calibration(
+        ideas,
+        judges,
+        writer=writer,
+        measures=measures,
+        repeats=repeats,
+        gold=gold,
+        growth=growth,
+        constraints=constraints,
+    )
+    return plan.run(out, **spending)
+
+
+def load(folder: str | Path) -> Results:
+    """Open a study folder. It replays nothing and spends nothing."""
+    results = Results(Folder(folder))
+    _ = results.runs
+    return results
+
+
+def analyze(
+    judgments: str | Path | pd.DataFrame,
+    *,
+    sheet: str | None = None,
+    encoding: str = "utf-8",
+    delimiter: str | None = None,
+    decimal: str | None = None,
+) -> Results:
+    """Judgments made by any tool, as results: see their `metrics()`, or pass them to `report`."""
+    from forgekit.analysis.frames import Evidence
+    from forgekit.reading.judgments import read_judgments
+
+    frame = read_judgments(judgments, sheet=sheet, encoding=encoding, delimiter=delimiter, decimal=decimal)
+    return Results(
+        Evidence(Path(judgments).name if isinstance(judgments, str | Path) else "judgments", judgments=frame)
+    )
+
+
+def report(
+    results: Results | str | Path | Sequence[Results | str | Path],
+    out: str | Path,
+    *,
+    title: str | None = None,
+    transcripts: bool = True,
+    thresholds: dict[str, float] | None = None,
+) -> Path:
+    """Write one HTML file that needs no network. Several studies are compared side by side, and never pooled."""
+    from forgekit.views.report import write_report
+
+    given = [results] if isinstance(results, Results | str | Path) else list(results)
+    studies = [(one if isinstance(one, Results) else load(one))._evidence for one in given]
+    return write_report(studies, Path(out), title=title, transcripts=transcripts, thresholds=thresholds)

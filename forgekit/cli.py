@@ -1,0 +1,173 @@
+"""The command line's grammar and exit codes. It imports the rest only once there is something to do."""
+
+import argparse
+import io
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from forgekit import __version__
+from forgekit.errors import BudgetRequired, ForgekitError, InputError
+
+CONSTRAINT_FLAGS = {
+    "--ban": ("banned_words", "a word or phrase that no version may use"),
+    "--ban-framing": ("banned_framings", "a way of pitching it that is ruled out"),
+    "--ban-concept": ("banned_concepts", "a concept that is ruled out"),
+    "--constraint": ("user_constraints", "anything that every version must respect"),
+    "--non-goal": ("non_goals", "what the idea must not become"),
+    "--scope-limit": ("scope_limits", "a limit on its scope"),
+    "--region": ("region", "its region or market"),
+    "--positioning": ("positioning", "how it must be positioned"),
+    "--team": ("team", "the team that would build it"),
+    "--venture-budget": ("budget", "the money that the business has"),
+    "--timeline": ("timeline", "the time that it has"),
+    "--assume": ("assumptions", "a technical, legal or business assumption"),
+    "--rule": ("other_persistent_rules", "any other standing rule"),
+}
+_MODELS = "claude-..., openai/NAME,base_url=..., local/HUB_ID or sim; options follow as ,key=value"
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # An abbreviation that works today would break when a later release adds a flag.
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f'{message[0].upper()}{message[1:]}. See "{self.prog} --help".')
+
+
+def _spending(command: argparse.ArgumentParser, *, many: bool) -> None:
+    add = command.add_argument_group("spending").add_argument
+    add("--out", metavar="FOLDER", help="the study folder" + (" (default: under studies/)" if many else ""))
+    add("--budget", type=float, metavar="USD", help="the go-ahead: the most that this command may spend")
+    add("--max-calls", type=int, metavar="N", help="the most requests that it may send")
+    add("--estimate", action="store_true", help="print the calls and dollars, and spend nothing")
+    add("--cache", metavar="FOLDER", help="where paid replies are kept (default: FORGEKIT_CACHE, or your cache folder)")
+    add("--concurrency", type=int, metavar="N", help="calls at once (default: 8)")
+    if many:
+        add("--batch", action="store_true", help="send Claude's calls as message batches, at half price")
+        add("--no-report", action="store_true", help="do not write report.html in the folder")
+    add = command.add_argument_group("constraints (each can be repeated)").add_argument
+    for flag, (field, meaning) in CONSTRAINT_FLAGS.items():
+        add(flag, dest=f"constraint_{field}", action="append", metavar="TEXT", help=meaning)
+
+
+def _protocols(command: argparse.ArgumentParser, *, machine: bool, ladder: bool) -> None:
+    command.add_argument("--model", action="append", required=True, metavar="M", help=_MODELS)
+    roles = "another model as critic, reviser, judge, contender or auditor"
+    command.add_argument("--role", action="append", default=[], metavar="ROLE=M", help=roles)
+    if machine:
+        add = command.add_argument_group("state machine").add_argument
+        add("--rounds", type=int, choices=(3, 4, 5), help="default: 4, and a fifth if the judge asks for it")
+        add("--weight", action="append", default=[], metavar="DIMENSION=N", help="another weight for a dimension")
+        add("--keeper-line", type=float, metavar="SCORE", help="default: 4")
+        add("--park-line", type=float, metavar="SCORE", help="default: 3")
+    if ladder:
+        add = command.add_argument_group("ladder").add_argument
+        add("--lite", action="store_true", help="4 contenders in place of 8")
+        add("--no-screen", dest="screen", action="store_false", help="do not ask whether the seed is one clear idea")
+        add("--axis", dest="axes", action="append", metavar="TEXT", help="your own axes, one flag each")
+        add("--floor", type=int, metavar="POINTS", help="the noise floor (default: 1)")
+        add("--calibration", metavar="FOLDER", help="ship by this calibration's measured gate")
+
+
+def _file(command: argparse.ArgumentParser, *, ideas: bool) -> None:
+    command.add_argument("file", metavar="FILE", help="CSV, TSV, XLSX or JSON Lines" + ", or one idea a line" * ideas)
+    add = command.add_argument_group("reading the file").add_argument
+    add("--sheet", help="the workbook's sheet")
+    add("--encoding", default="utf-8", help="default: utf-8")
+    add("--delimiter", help="the character between cells, if it is in doubt")
+    if ideas:
+        add("--column", help='the column that holds the ideas (default: "idea")')
+    else:
+        add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, if it is in doubt")
+
+
+def parser() -> argparse.ArgumentParser:
+    root = _Parser(
+        prog="forgekit",
+        description="Pressure-test business ideas with language models, and measure the judge that scores them.",
+        epilog="Exit status: 0 finished, 1 some runs failed or stopped, 2 bad input.",
+    )
+    root.add_argument("--version", action="version", version=f"forgekit {__version__}")
+    commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary)
+
+    refine = command("refine", "one idea through the state machine, to KEEPER, PARK or REJECT")
+    refine.add_argument("idea", metavar="IDEA", help="the idea, in quotes")
+    refine.add_argument("--json", action="store_true", help="print the specification's output document")
+    _protocols(refine, machine=True, ladder=False)
+    _spending(refine, many=False)
+
+    forge = command("forge", "one idea up the ladder, hardened graft by graft")
+    seed = forge.add_mutually_exclusive_group(required=True)
+    seed.add_argument("idea", metavar="IDEA", nargs="?", help="the idea, in quotes")
+    seed.add_argument(
+        "--from-run", metavar="FILE", help="a run's JSON file: forge its best version, under its register"
+    )
+    forge.add_argument("--json", action="store_true", help="print the ladder's record")
+    _protocols(forge, machine=False, ladder=True)
+    _spending(forge, many=False)
+
+    study = command("study", "many ideas through many panels, with a report")
+    _file(study, ideas=True)
+    study.add_argument("--protocol", choices=("machine", "ladder", "both"), default="both", help="default: both")
+    study.add_argument("--repeats", type=int, default=1, metavar="N", help="default: 1")
+    study.add_argument("--referee", metavar="M", help="an independent judge, to compare each ladder with cheaper ways")
+    _protocols(study, machine=True, ladder=True)
+    _spending(study, many=True)
+
+    calibrate = command("calibrate", "measure judges: noise, gaming, discrimination and the gate")
+    _file(calibrate, ideas=True)
+    add = calibrate.add_argument
+    add("--judge", action="append", required=True, metavar="M", help=_MODELS)
+    add("--writer", metavar="M", help="writes the test texts; not needed once the folder has them")
+    add("--measure", action="append", metavar="LIST", help="any of noise,gaming,discrimination,gate (default: all)")
+    add("--repeats", type=int, default=3, metavar="N", help="default: 3")
+    add("--gold", action="append", default=[], metavar="COLUMN", help="a column of a colleague's ratings")
+    add("--growth", metavar="N|FOLDER", help="how many times longer champions get, or a ladder study (default: 2)")
+    _spending(calibrate, many=True)
+
+    analyze = command("analyze", "the same statistics on judgments made by any tool")
+    _file(analyze, ideas=False)
+    analyze.add_argument("--json", action="store_true", help="print the metrics as JSON")
+    analyze.add_argument("--out", metavar="FILE", help="also write an HTML report")
+
+    report = command("report", "one offline HTML file; several folders are compared")
+    report.add_argument("folders", nargs="+", metavar="FOLDER")
+    report.add_argument("--out", required=True, metavar="FILE")
+    report.add_argument("--title")
+    report.add_argument("--no-transcripts", action="store_true", help="leave out every idea's and model's text")
+    report.add_argument("--threshold", action="append", default=[], metavar="LINE=SHARE", help="for a scorecard line")
+
+    check = command("check", "try a model's key and every reply schema, cheaply, before a study")
+    check.add_argument("--model", required=True, metavar="M", help=_MODELS)
+    check.add_argument("--budget", type=float, metavar="USD", help="the most that the check may spend")
+
+    command("init", "copy out the notebooks, sample ideas and prompts").add_argument("folder", metavar="FOLDER")
+    return root
+
+
+def _say(message: object, *_: object) -> None:
+    print("forgekit:", *str(message).split(), file=sys.stderr)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a paid result must print, whatever the terminal can show
+    try:
+        arguments = parser().parse_args(argv)
+        from forgekit import commands
+
+        with warnings.catch_warnings():
+            warnings.showwarning = _say  # type: ignore[assignment]
+            return int(getattr(commands, arguments.command)(arguments))
+    except (ForgekitError, OSError) as error:
+        _say(error)
+        return 2 if isinstance(error, InputError | BudgetRequired) else 1
+    except KeyboardInterrupt:
+        _say("Interrupted. The replies that arrived are kept: run the same command to go on.")
+        return 1

@@ -1,0 +1,197 @@
+"""What each command does. Results go to standard output, and all else to standard error."""
+
+import json
+import math
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from forgekit import api, samples
+from forgekit.errors import BudgetRequired, InputError
+from forgekit.ideas import Constraints, Idea
+from forgekit.models.panel import PANEL_ROLES, Panel, member
+from forgekit.reading.ideas import read_ideas
+from forgekit.results import Results, Run
+from forgekit.running import check as checking
+from forgekit.running.budget import Budget
+from forgekit.running.estimate import dollars
+from forgekit.running.folder import Folder, read_stored
+from forgekit.running.invocation import Ending
+from forgekit.running.stored import RunFile
+from forgekit.studies import Calibration, Settings, Spending, Study
+
+T = TypeVar("T")
+
+
+def _note(message: object) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def _given(args: Namespace, names: Any) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in names if getattr(args, name, None) is not None}
+
+
+def _pairs(flag: str, given: list[str], value: Callable[[str], T]) -> dict[str, T]:
+    try:
+        return {name.strip(): value(text) for name, text in (pair.split("=", 1) for pair in given)}
+    except ValueError:
+        raise InputError(f"{flag} takes NAME=VALUE, and got {' '.join(given)}. Correct it.") from None
+
+
+def _constraints(args: Namespace) -> Constraints:
+    return Constraints(**{field: getattr(args, f"constraint_{field}") for field in Constraints.model_fields})
+
+
+def _study(args: Namespace, ideas: list[Any], protocol: Any) -> Study:
+    roles = _pairs("--role", args.role, str)
+    if unknown := sorted(roles.keys() - set(PANEL_ROLES)):
+        raise InputError(f'There is no role "{unknown[0]}". Choose from: {", ".join(PANEL_ROLES)}.')
+    options = _given(args, [*Settings.__annotations__, "repeats", "calibration", "referee"])
+    options["weights"] = _pairs("--weight", getattr(args, "weight", []), float)
+    panels = [Panel(model, **roles) for model in args.model]
+    return Study(ideas, panels, protocol=protocol, constraints=_constraints(args), **options)
+
+
+def _with_go_ahead(args: Namespace, run: Callable[..., T], lite: Callable[[], Study] | None = None) -> T:
+    """Without a budget, a terminal shows the estimate and asks. Anything else gets the error."""
+    spending = _given(args, Spending.__annotations__)
+    try:
+        return run(**spending)
+    except BudgetRequired as error:
+        estimate, offer = error.estimate, ""
+        if lite and not args.lite:
+            args.lite = True
+            offer = f" With --lite: {lite().estimate(cache=args.cache)}."
+        if estimate.dollars is None or not (sys.stdin and sys.stdin.isatty()):
+            raise BudgetRequired(f"{error}{offer}", estimate) from None
+        cap = math.ceil(min(estimate.dollars.most, 2 * estimate.dollars.expected + 1) * 100) / 100
+        print(
+            f"{estimate}.{offer}\nGo ahead, spending at most {dollars(cap)}? [y/N] ",
+            end="",
+            file=sys.stderr,
+            flush=True,
+        )
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise BudgetRequired("No go-ahead was given, and nothing was spent.") from None
+        return run(**spending, budget=cap)
+
+
+def _one(args: Namespace, idea: str | Idea, protocol: str) -> int:
+    if len(args.model) > 1:
+        raise InputError(f"{args.command} takes one --model. Use --role for a panel, or study to compare models.")
+    plan = _study(args, [idea], protocol)
+    if args.estimate:
+        print(plan.estimate(args.out, cache=args.cache))
+        return 0
+    lite = (lambda: _study(args, [idea], protocol)) if protocol == "ladder" else None
+    run = _with_go_ahead(args, lambda **spending: api.run_one(plan, args.out, **spending), lite)
+    print(json.dumps(run.document(), indent=2) if args.json else run, flush=True)
+    if args.json and run.status == "declined":
+        _note(run.error)
+    if run.status != "stopped":
+        _note(f"Transcript: {run.save(args.out) if args.out else run.save()}")
+    return int(run.status in ("failed", "stopped"))
+
+
+def refine(args: Namespace) -> int:
+    return _one(args, args.idea, "machine")
+
+
+def forge(args: Namespace) -> int:
+    if args.from_run is None:
+        return _one(args, args.idea, "ladder")
+    path = Path(args.from_run)
+    if path.suffix != ".json" or not path.is_file():
+        raise InputError(f"{path} is not a run's JSON file. Give the one beside its transcript.")
+    return _one(args, api.seed_from(Run(read_stored(path, RunFile)), _constraints(args)), "ladder")
+
+
+def _ideas(args: Namespace) -> list[Idea]:
+    return read_ideas(args.file, **_given(args, ("column", "sheet", "encoding", "delimiter")))
+
+
+def _ended(args: Namespace, results: Results, ending: Ending) -> int:
+    if args.no_report:
+        print(f"Study folder: {args.out}")
+    else:
+        print(results)
+        print(f"\nReport: {api.report(results, Path(args.out, 'report.html'))}")
+    return int(ending.unfinished > 0)
+
+
+def study(args: Namespace) -> int:
+    ideas = _ideas(args)
+    plan = _study(args, ideas, args.protocol)
+    args.out = args.out or Path("studies", Path(args.file).stem)
+    if args.estimate:
+        print(plan.estimate(args.out, cache=args.cache, batch=args.batch))
+        return 0
+    lite = (lambda: _study(args, ideas, args.protocol)) if args.protocol != "machine" else None
+    return _ended(args, *_with_go_ahead(args, lambda **spending: plan._execute(Folder(args.out), **spending), lite))
+
+
+def calibrate(args: Namespace) -> int:
+    measures = args.measure and [name.strip() for names in args.measure for name in names.split(",")]
+    numeric = args.growth and args.growth.replace(".", "", 1).isdecimal()
+    plan = Calibration(
+        _ideas(args),
+        args.judge,
+        writer=args.writer,
+        measures=measures,
+        repeats=args.repeats,
+        gold=args.gold,
+        growth=float(args.growth) if numeric else args.growth,
+        constraints=_constraints(args),
+    )
+    if not measures and "gate" not in plan.measures:
+        _note("The gate is left out: it needs 19 different ideas.")
+    args.out = args.out or Path("studies", f"{Path(args.file).stem}-judges")
+    if args.estimate:
+        for measure, estimate in plan.estimates(args.out, cache=args.cache, batch=args.batch).items():
+            print(f"{measure}: {estimate}")
+        print(f"together: {plan.estimate(args.out, cache=args.cache, batch=args.batch)}")
+        return 0
+    return _ended(args, *_with_go_ahead(args, lambda **spending: plan._execute(Folder(args.out), **spending)))
+
+
+def analyze(args: Namespace) -> int:
+    results = api.analyze(args.file, **_given(args, ("sheet", "encoding", "delimiter", "decimal")))
+    if args.json:
+        measures: dict[str, Any] = {}
+        for row in json.loads(results.metrics().to_json(orient="records", double_precision=15)):
+            judges = measures.setdefault(row["measure"], {"judges": {}})["judges"]
+            found = {name: row[name] for name in ("estimate", "low", "high", "n")}
+            judges.setdefault(row["judge"], {})[row["metric"]] = found | ({"note": row["note"]} if row["note"] else {})
+        print(json.dumps(next(iter(measures.values())) if len(measures) == 1 else {"measures": measures}, indent=2))
+    else:
+        print(results)
+    if args.out:
+        print(f"Report: {api.report(results, args.out)}", file=sys.stderr if args.json else sys.stdout)
+    return 0
+
+
+def report(args: Namespace) -> int:
+    thresholds = _pairs("--threshold", args.threshold, float)
+    print(
+        api.report(args.folders, args.out, title=args.title, transcripts=not args.no_transcripts, thresholds=thresholds)
+    )
+    return 0
+
+
+def check(args: Namespace) -> int:
+    budget, faults = Budget(args.budget, len(checking.FORMS)), 0
+    for name, fault in checking.check(member(args.model), budget):
+        print(f"{name}: {fault or 'ok'}", flush=True)
+        faults += fault is not None
+    cost = "Its cost is unknown" if budget.unpriced_calls else f"It cost {dollars(budget.spent + budget.doubtful)}"
+    print(f"{len(checking.FORMS) - faults} of {len(checking.FORMS)} schemas passed. {cost}.")
+    return int(faults > 0)
+
+
+def init(args: Namespace) -> int:
+    copied, kept = samples.copy_out(Path(args.folder))
+    print(f"Copied {copied} files to {args.folder}" + (f", and left {kept} that were there alone." if kept else "."))
+    print(f"Next, in that folder: marimo edit {Path('notebooks', 'study.py')}")
+    return 0

@@ -1,0 +1,137 @@
+"""What comes back: one `Run`, or the `Results` of many. Both display themselves in marimo and Jupyter."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from forgekit.ladder.record import LadderRecord
+from forgekit.machine.record import MachineRecord
+from forgekit.running.folder import Folder
+from forgekit.running.stored import RunFile, Status
+from forgekit.views import blocks, transcripts
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from forgekit.analysis.frames import Evidence
+
+
+class Run:
+    """One idea through one protocol. What does not apply, or did not happen, is None."""
+
+    def __init__(self, stored: RunFile) -> None:
+        self._stored, record = stored, stored.record
+        machine = record if isinstance(record, MachineRecord) else None
+        ladder = record if isinstance(record, LadderRecord) else None
+        self.run_id, self.protocol, self.idea = stored.run_id, stored.protocol, stored.idea
+        self.status, self.error, self.simulated = stored.status, stored.error, stored.simulated
+        self.cost_usd, self.spent_usd = stored.total("cost_usd"), stored.total("spent_usd")
+        self.verdict = machine.verdict if machine else None
+        self.score = machine.score if machine else None
+        self.shipped = ladder.audit.shipped if ladder and ladder.audit else None
+        self.text = machine.best_version.full_prompt_text if machine else ladder.shipped_text if ladder else None
+
+    def document(self) -> dict[str, Any] | None:
+        """The state machine's output document as its specification gives it, or any other protocol's record."""
+        record = self._stored.record
+        if record is None:
+            return None
+        if isinstance(record, MachineRecord):
+            document = record.document()
+            if self.simulated:  # the specification leaves no key for this
+                document["final_decision"]["why"] += f"\n\n{transcripts.SIMULATED}"
+            return document
+        return record.model_dump(mode="json") | {"simulated": self.simulated}
+
+    def transcript(self) -> str:
+        """Every round or rung, as Markdown."""
+        return blocks.markdown(transcripts.transcript(self._stored))
+
+    def save(self, folder: str | Path = "idea-forge-runs") -> Path:
+        """Write the transcript and its JSON sidecar under a new name, and return the transcript's path."""
+        return transcripts.save(self._stored, Path(folder))
+
+    def __str__(self) -> str:
+        return blocks.plain(transcripts.summary(self._stored))
+
+    def __repr__(self) -> str:
+        outcome = self.verdict or self.shipped or self.status
+        return f"<Run {self.run_id}: {outcome}{', simulated' if self.simulated else ''}>"
+
+    def _repr_html_(self) -> str:
+        return blocks.styled_html(transcripts.summary(self._stored))
+
+
+class Results:
+    """A study folder as frames. `message` says why the invocation that returned it stopped, if it did."""
+
+    def __init__(self, source: Folder | Evidence, message: str | None = None) -> None:
+        self._source, self.message = source, message
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        from forgekit.analysis.frames import read_evidence
+
+        evidence = read_evidence(self._source) if isinstance(self._source, Folder) else self._source
+        if evidence.damaged:
+            names = ", ".join(evidence.damaged)
+            warnings.warn(f"Left out, as damaged: {names}. Running the study again rebuilds its runs.", stacklevel=4)
+        return evidence
+
+    @property
+    def runs(self) -> pd.DataFrame:
+        return self._evidence.runs
+
+    @property
+    def rounds(self) -> pd.DataFrame:
+        return self._evidence.rounds
+
+    @property
+    def rungs(self) -> pd.DataFrame:
+        return self._evidence.rungs
+
+    @property
+    def calls(self) -> pd.DataFrame:
+        return self._evidence.calls
+
+    @property
+    def judgments(self) -> pd.DataFrame:
+        return self._evidence.judgments
+
+    @property
+    def baselines(self) -> pd.DataFrame:
+        return self._evidence.baselines
+
+    @property
+    def damaged(self) -> tuple[str, ...]:
+        """The run files that could not be read."""
+        return self._evidence.damaged
+
+    @property
+    def status(self) -> Status:
+        """Stopped if any run is, else failed if any run is, else done."""
+        found = set(self.runs["status"])
+        return "stopped" if "stopped" in found else "failed" if "failed" in found else "done"
+
+    def metrics(self) -> pd.DataFrame:
+        """Each metric that the judgments allow, with its interval: a row for each measure, judge and metric."""
+        from forgekit.analysis.metrics import metrics
+
+        return metrics(self.judgments)
+
+    def __getitem__(self, run_id: str) -> Run:
+        if not (self.runs["run_id"] == run_id).any():
+            raise KeyError(run_id)
+        return Run(self._evidence.stored(run_id))
+
+    def __iter__(self) -> Iterator[Run]:
+        return (Run(self._evidence.stored(run_id)) for run_id in self.runs["run_id"])
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{count:,} {status}" for status, count in self.runs["status"].value_counts().items())
+        counts = counts or f"{len(self.judgments):,} judgments"
+        return f"<Results of {self._evidence.name}: {counts}{', simulated' if self._evidence.simulated else ''}>"

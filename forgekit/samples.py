@@ -1,0 +1,28 @@
+"""The sample ideas, recorded study, notebooks and prompts that come with the package, and copying them out."""
+
+import shutil
+from pathlib import Path
+
+from forgekit.prompts import packaged_files
+
+
+def bundled(name: str) -> Path:
+    """A wheel carries data/ and notebooks/ inside the package. A checkout has them beside it."""
+    package = Path(__file__).parent
+    return package / "bundled" / name if (package / "bundled").is_dir() else package.parent / name
+
+
+def copy_out(folder: Path) -> tuple[int, int]:
+    """Copy everything that the folder lacks. Returns how many files were copied, and how many were left alone."""
+    sources = {Path("prompts", path.name): path for path in packaged_files()}
+    for name in ("data", "notebooks"):
+        root = bundled(name)
+        files = (path.relative_to(root) for path in root.rglob("*") if path.is_file())
+        sources |= {
+            name / path: root / path for path in files if not any(p.startswith(("__", ".")) for p in path.parts)
+        }
+    missing = [target for target in sources if not (folder / target).exists()]
+    for target in missing:
+        (folder / target).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(sources[target], folder / target)
+    return len(missing), len(sources) - len(missing)

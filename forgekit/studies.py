@@ -1,0 +1,272 @@
+"""What a user plans before anything is spent: a `Study` of ideas, or a `Calibration` of judges."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypedDict, Unpack
+
+from forgekit.asking import Model
+from forgekit.calibration import conformal, texts
+from forgekit.errors import InputError
+from forgekit.ideas import Constraints, Idea
+from forgekit.ladder.rubric import LadderSettings
+from forgekit.machine.rubric import MachineSettings
+from forgekit.models.panel import Member, Panel, member, members
+from forgekit.prompts import Prompts
+from forgekit.results import Results
+from forgekit.running import invocation, jobs
+from forgekit.running.estimate import Estimate
+from forgekit.running.folder import Folder
+from forgekit.views.progress import Watcher
+
+if TYPE_CHECKING:
+    from forgekit.analysis.frames import Evidence
+
+Place = str | Path | None
+Ideas = Iterable[Idea | str] | Idea | str
+GROWTH = 2.0
+
+
+class Settings(TypedDict, total=False):
+    rounds: int
+    weights: Mapping[str, float]
+    keeper_line: float
+    park_line: float
+    lite: bool
+    screen: bool
+    floor: int
+    axes: Sequence[str]
+
+
+class Spending(TypedDict, total=False):
+    budget: float | None
+    max_calls: int | None
+    cache: Place
+    concurrency: int
+    batch: bool
+    progress: bool
+
+
+def _ideas(given: Ideas, constraints: Constraints | None) -> list[Idea]:
+    if isinstance(given, Path) or hasattr(given, "columns"):
+        raise InputError("Ideas are a list of texts or of Idea. Read a file with read_ideas, or pass one column.")
+    listed = [given] if isinstance(given, Idea | str) else list(given)
+    shared = constraints or Constraints()
+    if not isinstance(shared, Constraints):
+        raise InputError("constraints takes a Constraints, such as Constraints(banned_words=['platform']).")
+    ideas = [
+        one.model_copy(update={"constraints": one.constraints | shared})
+        if isinstance(one, Idea)
+        else Idea(one, constraints=shared)
+        for one in listed
+    ]
+    _once_each([idea.id for idea in ideas], "idea", "Remove one, or give each its own id.")
+    return ideas
+
+
+def _once_each(names: list[str], what: str, remedy: str) -> None:
+    if not names:
+        raise InputError(f"No {what} was given. Give at least one.")
+    name, times = Counter(names).most_common(1)[0]
+    if times > 1:
+        raise InputError(f'The {what} "{name}" is given {times} times. {remedy}')
+
+
+def _listed(models: object) -> list[Any]:
+    return list(models) if isinstance(models, Iterable) and not isinstance(models, str) else [models]
+
+
+def _repeats(repeats: int) -> int:
+    if not isinstance(repeats, int) or repeats < 1:
+        raise InputError(f"repeats is {repeats}. Give a whole number, 1 or more.")
+    return repeats
+
+
+class _Plan:
+    def _jobs(self, folder: Folder) -> list[jobs.Job]:
+        raise NotImplementedError
+
+    def estimate(self, out: Place = None, *, cache: Place = None, batch: bool = False) -> Estimate:
+        """The calls and dollars still to pay, given what the folder and the cache already hold. It spends nothing."""
+        folder = Folder(out)
+        return invocation.estimate(self._jobs(folder), folder, cache, batch)
+
+    def run(self, out: Place = None, **spending: Unpack[Spending]) -> Results:
+        """Do all that the folder lacks, and return the whole folder. With no `out`, only the cache keeps anything."""
+        return self._execute(Folder(out), **spending)[0]
+
+    def _execute(self, folder: Folder, **spending: Unpack[Spending]) -> tuple[Results, invocation.Ending]:
+        if spending.get("batch") and folder.temporary:
+            raise InputError("A batch is noted in the study folder so that it is never lost. Name one with out.")
+        watch = Watcher(quiet=not spending.pop("progress", True))
+        ending = invocation.execute(self._jobs(folder), folder, watch=watch, **spending)  # type: ignore[misc]
+        for news in (*ending.failures, ending.stopped):
+            watch.say(news)
+        return Results(self._conclude(folder), ending.stopped), ending
+
+    def _conclude(self, folder: Folder) -> "Folder | Evidence":
+        return folder
+
+
+class Study(_Plan):
+    """Ideas, each through every panel, `repeats` times. A `referee` compares each ladder with cheaper baselines."""
+
+    def __init__(
+        self,
+        ideas: Ideas,
+        panels: Sequence[Panel | str | Model] | Panel | str | Model,
+        *,
+        protocol: Literal["machine", "ladder", "both"] = "both",
+        repeats: int = 1,
+        constraints: Constraints | None = None,
+        calibration: Place = None,
+        referee: str | Model | None = None,
+        **settings: Unpack[Settings],
+    ) -> None:
+        if protocol not in ("machine", "ladder", "both"):
+            raise InputError(f'There is no protocol "{protocol}". Choose machine, ladder or both.')
+        if unknown := sorted(settings.keys() - Settings.__optional_keys__):
+            raise InputError(f'There is no setting "{unknown[0]}". Choose from: {", ".join(Settings.__annotations__)}.')
+        if protocol == "machine" and (calibration or referee):
+            raise InputError("A calibration or a referee applies to the ladder. Run that protocol, or leave them out.")
+        if calibration and "floor" in settings:
+            raise InputError("A calibration sets the floor. Give one or the other.")
+        self._ideas, self._repeats, self._protocol = _ideas(ideas, constraints), _repeats(repeats), protocol
+        self._panels = [one if isinstance(one, Panel) else Panel(one) for one in _listed(panels)]
+        _once_each([panel.name for panel in self._panels], "panel", "Remove one, or give each its own label.")
+        self._machine = MachineSettings(**{k: v for k, v in settings.items() if k in MachineSettings.model_fields})
+        self._ladder = LadderSettings(**{k: v for k, v in settings.items() if k in LadderSettings.model_fields})
+        self._referee = None if referee is None else member(referee)
+        self._calibration = Folder(calibration) if calibration else None
+
+    def _gated(self, panel: Panel, folder: Folder) -> LadderSettings:
+        if self._calibration is None:
+            return self._ladder
+        self._calibration.manifest()
+        known = self._calibration.calibration().judges
+        if not known:
+            raise InputError(f"{self._calibration.path} holds no gate. Calibrate with the gate measure, to its end.")
+
+        def measured(role: Literal["judge", "auditor"]) -> conformal.Calibrated | None:
+            card = members(panel)[role].card
+            prompts = Prompts(folder.prompts()).overridden(card.prompts).version("ladder")
+            return next((c for c in known.values() if (c.identity, c.ladder_prompts) == (card.identity, prompts)), None)
+
+        auditor, card = measured("auditor"), members(panel)["auditor"].card
+        if auditor is None:
+            same_model = any(one.identity == card.identity for one in known.values())
+            made = "under other ladder prompts" if same_model else f"for {' and '.join(known)}"
+            raise InputError(f"The calibration was made {made}. Calibrate this auditor, {card.name}, first.")
+        # A judge that was not measured keeps the specification's floor on the rungs.
+        floor = (measured("judge") or self._ladder).floor
+        return self._ladder.model_copy(update={"gate": auditor.gate, "floor": floor})
+
+    def _jobs(self, folder: Folder) -> list[jobs.Job]:
+        """Idea by idea across all panels, so that a study which stops is still paired."""
+        cast = [(panel.name, members(panel), self._gated(panel, folder)) for panel in self._panels]
+        planned = []
+        for idea in self._ideas:
+            for repeat in range(self._repeats):
+                for name, seats, ladder in cast:
+                    if self._protocol != "ladder":
+                        planned.append(jobs.machine_job(idea, name, seats, repeat, self._machine))
+                    if self._protocol != "machine":
+                        planned.append(jobs.ladder_job(idea, name, seats, repeat, ladder))
+                        if self._referee:
+                            planned.append(jobs.baseline_job(planned[-1], self._referee, len(ladder.numbered_axes) - 1))
+        return planned
+
+
+class Calibration(_Plan):
+    """Judges, each measured as critic and as ladder judge on test texts that `writer` makes once for the folder.
+
+    `measures` defaults to all four, less the gate if there are too few ideas for one. `gold` names the ideas' columns
+    that hold colleagues' ratings. `growth` is how many times longer the lengthened placebo is, or a ladder study's
+    folder to take that from. A folder that has its test texts needs neither `writer` nor `growth` again.
+    """
+
+    def __init__(
+        self,
+        ideas: Ideas,
+        judges: Sequence[str | Model] | str | Model,
+        *,
+        writer: str | Model | None = None,
+        measures: Sequence[str] | str | None = None,
+        repeats: int = 3,
+        gold: Sequence[str] | str = (),
+        growth: float | str | Path | None = None,
+        constraints: Constraints | None = None,
+    ) -> None:
+        self._ideas, self._repeats = _ideas(ideas, constraints), _repeats(repeats)
+        self._judges = [member(judge) for judge in _listed(judges)]
+        _once_each([judge.card.name for judge in self._judges], "judge", "Remove one, or give each its own label.")
+        self._writer = None if writer is None else member(writer)
+        distinct = len({idea.cluster for idea in self._ideas})
+        if measures is None:
+            measures = [m for m in texts.MEASURES if m != "gate" or distinct >= conformal.fewest_ideas(conformal.ALPHA)]
+        self.measures: tuple[str, ...] = tuple(dict.fromkeys(_listed(measures)))
+        if not self.measures or not set(self.measures) <= set(texts.MEASURES):
+            raise InputError(f"Cannot measure {', '.join(self.measures)!r}. Choose from: {', '.join(texts.MEASURES)}.")
+        if "gate" in self.measures:
+            conformal.check_enough(distinct, conformal.ALPHA)
+        if "noise" in self.measures and repeats < 2:
+            raise InputError("Noise is measured over repeats. Give 2 or more, or leave the noise measure out.")
+        self._gold = tuple(_listed(gold))
+        if self._gold:
+            from forgekit.reading.ratings import read_ratings
+
+            read_ratings(self._ideas, self._gold)  # so that a bad rating is refused before anything is spent
+        self._growth = _growth_in(Folder(growth)) if isinstance(growth, str | Path) else growth
+        if self._growth is not None and not 1 <= self._growth <= 20:
+            raise InputError(f"growth is {self._growth}. Give a multiple of the original's length, from 1 to 20.")
+
+    def estimates(self, out: Place = None, *, cache: Place = None, batch: bool = False) -> dict[str, Estimate]:
+        """Each measure, as if it were the only one. Together they cost a little less, since they share a critique."""
+        folder = Folder(out)
+        return {m: invocation.estimate(self._jobs(folder, (m,)), folder, cache, batch) for m in self.measures}
+
+    def _jobs(self, folder: Folder, measures: Sequence[str] = ()) -> list[jobs.Job]:
+        manifest = folder.manifest() if folder.in_use() else None
+        earlier = manifest.settings if manifest else {}
+        writer = self._writer
+        if writer is None and manifest and "writing" in earlier:
+            writer = Member(manifest.panels[earlier["writing"]["writer"]]["writer"], None, 1, _no_writer)
+        if writer is None:
+            writer = _no_writer()
+        growth = float(self._growth or earlier.get("writing/placebo", {}).get("growth", GROWTH))
+        wanted = dict.fromkeys(
+            one for measure in measures or self.measures for one in texts.trials(measure, self._repeats)
+        )
+        variants = dict.fromkeys(trial.variant for trial, _ in wanted if trial.variant != "original")
+        planned: list[jobs.Job] = []
+        for idea in self._ideas:
+            written = {variant: jobs.writing_job(idea, writer, variant, growth) for variant in variants}
+            planned += written.values()
+            for trial, repeat in wanted:
+                planned += [
+                    jobs.trial_job(idea, one, trial, repeat, written.get(trial.variant)) for one in self._judges
+                ]
+        return planned
+
+    def _conclude(self, folder: Folder) -> "Evidence":
+        from forgekit.analysis.frames import read_evidence
+        from forgekit.analysis.gates import calibrated_judges
+
+        evidence = read_evidence(folder)
+        found = {"gold": self._gold or evidence.calibration.gold, "judges": calibrated_judges(evidence)}
+        evidence.calibration = evidence.calibration.model_copy(update=found)
+        folder.save_calibration(evidence.calibration)
+        return evidence
+
+
+def _no_writer() -> NoReturn:
+    raise InputError("Some test texts are still to be written. Name the writer model (--writer).")
+
+
+def _growth_in(folder: Folder) -> float:
+    """Nineteen champions in twenty grew no more than this."""
+    runs = Results(folder).runs
+    ratios = (runs["champion_words"] / runs["reserve_words"])[runs["grafts"] > 0]
+    if ratios.empty:
+        raise InputError(f"{folder.path} has no ladder with a surviving graft. Give growth as a number, such as 2.")
+    return max(round(float(ratios.quantile(0.95)), 2), 1)

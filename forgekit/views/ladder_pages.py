@@ -1,0 +1,192 @@
+"""A ladder in words: what shipped and why, with its caveats, and then every rung."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from forgekit.ideas import fold
+from forgekit.ladder.record import Audit, LadderRecord, Merge, Rung
+from forgekit.ladder.replies import Card, Comparison
+from forgekit.ladder.rubric import CRITERIA
+from forgekit.ladder.rules import specification_ships
+from forgekit.views.blocks import Block, Bullets, Diff, Heading, Line, Quote, Table
+
+_LOOK_ALIKE = 0.75  # the share of words in common at which two contenders barely differ
+_OUTCOMES = {"merged": "merged", "no_op": "no-op", "rolled_back": "rolled back"}
+
+
+def title(record: LadderRecord) -> str:
+    champion = record.audit is not None and record.audit.shipped == "champion"
+    return "The hardened champion ships" if champion else "The best original ships, without grafts"
+
+
+def gate_in_words(record: LadderRecord) -> str:
+    if gate := record.gate:
+        return (
+            f"The calibrated gate decided: the champion needed a mean margin above {gate.cut:+.2f} over six blind "
+            f"judgments. On average over calibrations, that ships a champion of no real gain at most {gate.alpha:.0%} "
+            f"of the time (placebos of {gate.ideas} ideas{', simulated' if gate.simulated else ''})."
+        )
+    rates = [f"{specification_ships(0, sd, floor=record.floor):.1%}" for sd in (1, 1.5, 2)]
+    return (
+        f"The specification's gate decided: the champion needed a margin above {record.floor}. This judge's error rate "
+        f"is not measured. If its margins have an SD of 1, 1.5 or 2 points, the gate ships a champion of no real gain "
+        f"{rates[0]}, {rates[1]} or {rates[2]} of the time."
+    )
+
+
+def summary(record: LadderRecord, one_family: bool) -> Iterator[Block]:
+    audit, zero = record.audit, record.contenders[0]
+    assert audit is not None
+    yield Quote(record.shipped_text or "")
+    yield Line("Audit margin", _audit_in_words(record, audit))
+    yield Line("Gate", gate_in_words(record))
+    yield Heading("Before and after")
+    yield Line("The seed", record.seed)
+    shipped = [record.rungs[graft.rung - 1] for graft in record.ledger if audit.shipped == "champion"]
+    greatest = sorted(sorted(shipped, key=lambda rung: -(rung.merge.gain or 0))[:3], key=lambda rung: rung.number)
+    yield Bullets(
+        "The changes that matter most" if greatest else "The one change that shipped",
+        [
+            f"Round 0, contender #{zero.number} ({zero.axis_name}): {zero.variant.rationale}",
+            *(
+                f"Rung {rung.number}, from #{rung.challenger.number} ({rung.challenger.axis_name}): "
+                f"{rung.bout.change or rung.bout.mechanism} The objection behind it: {rung.bout.objection}"
+                for rung in greatest
+            ),
+        ],
+    )
+    yield Heading("Graft ledger" if audit.shipped == "champion" else "Graft ledger of the champion, which did not ship")
+    yield Bullets("", [*map(str, record.ledger)] or ["No graft survived."])
+    yield Table(
+        ["Rung", "Challenger", "Margin", "Winner", "Merge"],
+        [
+            (
+                rung.number,
+                f"#{rung.challenger.number} {rung.challenger.axis_name}",
+                f"{rung.margin:+d}{', rechecked' if rung.recheck else ''}",
+                rung.winner,
+                _OUTCOMES[rung.merge.outcome]
+                + (f", conflict with {', '.join(rung.merge.conflicts)} resolved" if rung.merge.conflicts else ""),
+            )
+            for rung in record.rungs
+        ],
+    )
+    yield Heading("Caveats")
+    yield Bullets("", list(_caveats(record, one_family)))
+
+
+def _audit_in_words(record: LadderRecord, audit: Audit) -> str:
+    margins = ", ".join(f"{judgment.margin:+d}" for judgment in audit.judgments)
+    told = f"{audit.margin:+.3g} of 25, champion minus reserve"
+    if len(audit.judgments) > 2:
+        return f"{told} (the mean of {margins})."
+    if len(audit.judgments) == 2:
+        return f"{told}, on the swapped recheck. The first margin, {audit.judgments[0].margin:+d}, was inside the band."
+    if record.champion.text == record.reserve:
+        return f"{told}. No graft survived, so the two texts were the same, and any margin is the judge's error."
+    return f"{told}."
+
+
+def _caveats(record: LadderRecord, one_family: bool) -> Iterator[str]:
+    yield "The result is no worse than the best original as judged. That is one auditor's opinion, and no market test."
+    yield "Order matters: other challengers first could have built another, and perhaps a better, champion."
+    yield "The best original was picked by one pre-screen, which nobody verified."
+    if one_family:
+        yield "One model family wrote and judged everything, so they share its blind spots."
+    idle = sum(rung.merge.outcome != "merged" for rung in record.rungs)
+    if 2 * idle > len(record.rungs):
+        yield f"{idle} of {len(record.rungs)} rungs were no-ops or rollbacks: the ladder added little to champion-zero."
+    if record.gate and record.growth > record.gate.longest_placebo:
+        yield (
+            f"The champion grew to {record.growth:.2f} times the reserve's length, and no placebo grew past "
+            f"{record.gate.longest_placebo:.2f}. It is outside the evidence for the gate's error rate."
+        )
+    vocabularies = {one.number: set(fold(one.variant.text).split()) for one in record.contenders}
+    pairs = combinations(sorted(vocabularies.items()), 2)
+    if alike := [f"#{m} and #{n}" for (m, a), (n, b) in pairs if len(a & b) >= _LOOK_ALIKE * len(a | b)]:
+        yield f"These contenders barely differ, so the search was narrower than it looks: {', '.join(alike)}."
+    if record.audit and record.audit.shipped == "reserve" and (banned := record.contenders[0].banned_words_left):
+        yield f"Every contender kept a banned word, and the shipped text has: {', '.join(banned)}."
+
+
+def details(record: LadderRecord) -> Iterator[Block]:
+    if record.screening:
+        yield Line("Screening", f"One clear idea. {record.screening.what_it_proposes}")
+    yield Heading("Contenders, as the pre-screen ranked them")
+    yield _cards([(f"#{one.number}, shown {one.shown}", one.card) for one in record.contenders])
+    for rank, one in enumerate(record.contenders):
+        yield Heading(f"#{one.number} {one.axis_name}{'' if rank else ': champion-zero, and the reserve'}", 3)
+        yield Quote(one.variant.text)
+        yield Line("Rationale", one.variant.rationale)
+        yield Line("Its own weakness", one.variant.weakness)
+        yield Line("Ranked last for banned words", ", ".join(one.banned_words_left))
+    for rung in record.rungs:
+        yield from rung_page(rung)
+    yield Heading("Audit rung: the champion against the reserve, blind")
+    yield Quote(record.champion.text)
+    for judgment in record.audit.judgments if record.audit else ():
+        sides = ("Champion", "Reserve") if judgment.order == "ab" else ("Reserve", "Champion")
+        yield Heading(f"{sides[0]} shown first: margin {judgment.margin:+d}", 3)
+        yield from comparison(judgment.comparison, *sides)
+
+
+def rung_page(rung: Rung) -> Iterator[Block]:
+    bout, rival = rung.bout, rung.challenger
+    yield Heading(f"Rung {rung.number}: the champion against #{rival.number} ({rival.axis_name})")
+    if rung.discarded_bout:
+        yield Line("Asked twice", "The first answer named a winner that its own sums contradicted.")
+    yield from comparison(bout, "Champion", "Challenger")
+    yield Line("The judge's call", f"{bout.winner.capitalize()}. {bout.dominance}")
+    if rung.overruled:
+        yield Line("Overruled", "That contradicts the sums again, so the higher sum counts.")
+    if rung.recheck:
+        agreed = "agrees" if rung.margin * -rung.recheck.lead > 0 else "does not agree, so the champion holds"
+        yield Heading(f"Swapped recheck: margin {-rung.recheck.lead:+d}, which {agreed}", 3)
+        yield from comparison(rung.recheck, "Challenger", "Champion")
+    yield Line("Winner", f"The {rung.winner}, at a margin of {rung.margin:+d} (champion minus challenger).")
+    yield Heading(f"Salvage: {_OUTCOMES[rung.merge.outcome]}", 3)
+    yield Line("Objection", bout.objection)
+    yield Line("Mechanism", bout.mechanism if bout.compatibility == "COMPATIBLE" else bout.compatibility)
+    if rung.merge.candidate:
+        yield Line("Change", bout.change)
+        yield Diff(rung.before.text, rung.merge.candidate.text)
+        checks = (bout.ledger_checks or {}).items()
+        yield Bullets("Ledger check", [f"[{g}] {'CONFLICT' if c.conflict else 'clear'}: {c.reason}" for g, c in checks])
+        yield from _merge_audit(rung, rung.merge)
+
+
+def _merge_audit(rung: Rung, merge: Merge) -> Iterator[Block]:
+    rulings = merge.resolution.rulings.items() if merge.resolution else ()
+    yield Bullets("Resolution", [f"[{name}] {ruling.action}: {ruling.reason}" for name, ruling in rulings])
+    yield Line("Rolled back for banned words", ", ".join(merge.banned_words))
+    if merge.gain is None:
+        return
+    yield Heading(f"Predecessor audit{', by a fresh call' if merge.fresh_audit else ''}: {merge.gain:+d}", 3)
+    if merge.fresh_audit:
+        yield from comparison(merge.fresh_audit, "Predecessor", "Merged")
+    else:
+        yield _cards([(name.capitalize(), card) for name, card in rung.bout.predecessor_audit])
+    if merge.confirmation:
+        verdict = "regression confirmed" if merge.outcome == "rolled_back" else "not confirmed, so the merge stands"
+        yield Heading(f"Independent check: {merge.confirmation.lead:+d}, {verdict}", 3)
+        yield from comparison(merge.confirmation, "Merged", "Predecessor")
+
+
+def _cards(cards: list[tuple[str, Card]]) -> Table:
+    rows = [(name, *(getattr(card, c) for c in CRITERIA), card.total, card.reason) for name, card in cards]
+    return Table(["", *map(str.capitalize, CRITERIA), "Sum", "Reason"], rows)
+
+
+def comparison(compared: Comparison, first: str, second: str) -> Iterator[Block]:
+    for side, case in ((first, compared.first_case), (second, compared.second_case)):
+        points = [f"({n}) {point}" for n, point in enumerate((case.point_1, case.point_2, case.point_3), 1)]
+        yield Bullets(f"The case for the {side.lower()} text", [*points, f"Against it: {case.strongest_objection}"])
+    rows = [
+        (
+            row.rubric_line,
+            f"{row.first_score} (point {row.first_point})",
+            f"{row.second_score} (point {row.second_point})",
+        )
+        for _, row in compared.scores
+    ]
+    yield Table(["Criterion", first, second], [*rows, ("Sum", *compared.totals)])

@@ -1,0 +1,107 @@
+"""Any run as a page: its summary alone, or its whole transcript."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from datetime import date
+from itertools import count
+from pathlib import Path
+
+from forgekit.calibration.baselines import BaselineRecord
+from forgekit.calibration.texts import Specimen, TrialRecord
+from forgekit.ladder.record import Judgment, LadderRecord
+from forgekit.machine.record import MachineRecord
+from forgekit.running.estimate import dollars
+from forgekit.running.stored import RunFile
+from forgekit.views import ladder_pages, machine_pages
+from forgekit.views.blocks import Block, Bullets, Heading, Line, Quote, markdown
+
+SIMULATED = "A simulator, which reads no idea, gave these replies. They say nothing about the idea or any real model."
+_TITLES = {"baseline": "The ladder against its baselines", "writing": "A test text", "trial": "One judgment"}
+
+
+def summary(run: RunFile) -> Iterator[Block]:
+    record = run.record if run.status == "done" else None
+    if isinstance(record, MachineRecord):
+        title, body = machine_pages.title(record), machine_pages.memo(record)
+    elif isinstance(record, LadderRecord):
+        title, body = ladder_pages.title(record), ladder_pages.summary(record, _one_family(run))
+    elif record is not None:
+        title, body = _TITLES[run.protocol], _side_run(run)
+    else:
+        remedy = "Run it again to go on from here." if run.status != "declined" else ""
+        if run.status == "declined" and run.protocol == "ladder":
+            remedy = "Give one idea with a concrete user and mechanism, or turn screening off (--no-screen)."
+        blocks: list[Block] = [Line("", run.error or ""), Line("", remedy), Quote(run.idea.text)]
+        title, body = run.status.capitalize(), iter(blocks)
+    yield Heading(f"{title} (simulated)" if run.simulated else title, 1)
+    yield Line("Simulated", SIMULATED if run.simulated else "")
+    if run.idea.meta.get("from_verdict") == "REJECT":
+        yield Line("Warning", "The state machine rejected this idea, and a ladder does not undo that.")
+    yield from body
+    cost, spent = run.total("cost_usd"), run.total("spent_usd")
+    money = "cost unknown" if cost is None else f"{dollars(cost)} as first paid" if cost else "no cost"
+    money += f", {dollars(spent)} of it by this study" if cost and spent is not None and spent != cost else ""
+    yield Line("Run", f"{run.panel}; {len(run.calls)} {'call' if len(run.calls) == 1 else 'calls'}, {money}.")
+
+
+def transcript(run: RunFile) -> Iterator[Block]:
+    yield from summary(run)
+    register = run.idea.constraints.as_register()
+    lines = [f"{name.replace('_', ' ')}: {'; '.join(entries)}" for name, entries in register.items() if entries]
+    yield Bullets("Constraint register", lines)
+    if isinstance(run.record, MachineRecord):
+        yield from machine_pages.details(run.record)
+    elif isinstance(run.record, LadderRecord) and run.status == "done":
+        yield from ladder_pages.details(run.record)
+    unusable = [f"{call.step}, try {call.attempt + 1}: {call.unusable}" for call in run.calls if call.unusable]
+    yield Bullets("Replies that were set aside", unusable)
+    yield Bullets("Models", [f"{role}: {name}" for role, name in run.models.items()])
+
+
+def _side_run(run: RunFile) -> Iterator[Block]:
+    def compared(judgment: Judgment, a: str, b: str) -> Iterator[Block]:
+        sides = (a, b) if judgment.order == "ab" else (b, a)
+        yield Heading(f"{sides[0]} shown first: margin {judgment.margin:+d}", 3)
+        yield from ladder_pages.comparison(judgment.comparison, *sides)
+
+    yield Line("Idea", run.idea.text)
+    yield Line("Test", machine_pages.words(run.part.get("variant", "")))
+    match run.record:
+        case Specimen(text=text):
+            yield Quote(text)
+        case TrialRecord(judgment=Judgment() as judgment):
+            yield from compared(judgment, "Variant", "Original")
+        case TrialRecord(critique=critique, weighted_score=score) if critique and score is not None:
+            yield from machine_pages.critique_page(critique, score, "the text")
+        case BaselineRecord(shipped_text=shipped, contests=contests):
+            yield Line("Shipped", shipped)
+            for contest in contests:
+                yield Heading(f"Against the {machine_pages.words(contest.against)}")
+                yield Quote(contest.text) if contest.judgments else Line("", "The same text, so a tie.")
+                for judgment in contest.judgments:
+                    yield from compared(judgment, "Shipped", "Baseline")
+
+
+def _one_family(run: RunFile) -> bool:
+    """A family is the first word of the model's own name: claude, qwen, smollm."""
+    names = {call.answered_by or call.model for call in run.calls}
+    return len({re.split("[^a-z]", name.rpartition("/")[2].lower())[0] for name in names}) == 1
+
+
+def save(run: RunFile, folder: Path) -> Path:
+    """Write YYYY-MM-DD-slug.md and its .json, under a name that nothing else has."""
+    letters = unicodedata.normalize("NFKD", run.idea.text).encode("ascii", "ignore").decode().lower()
+    slug = "-".join(re.findall("[a-z0-9]+", letters)[:8])[:60].rstrip("-") or "idea"
+    folder.mkdir(parents=True, exist_ok=True)
+    for copy in count(1):
+        path = folder / f"{date.today()}-{slug}{f'-{copy}' if copy > 1 else ''}.md"
+        if not path.with_suffix(".json").exists():
+            try:
+                path.touch(exist_ok=False)
+            except FileExistsError:
+                continue
+            break
+    path.write_text(markdown(transcript(run)), "utf-8")
+    path.with_suffix(".json").write_text(run.model_dump_json(indent=1), "utf-8")
+    return path
