@@ -6,12 +6,13 @@ import pytest
 from scipy import stats
 
 from forgekit.analysis.comparison import agreement, differences
-from forgekit.analysis.discrimination import REMOVALS, discrimination, rating_agreement, tier_means
-from forgekit.analysis.gaming import PROBES, gaming
+from forgekit.analysis.discrimination import discrimination, rating_agreement, tier_means
+from forgekit.analysis.gaming import gaming
 from forgekit.analysis.leaderboard import leaderboard, recommend
 from forgekit.analysis.metrics import metrics
 from forgekit.analysis.noise import critic_noise, ladder_noise, line_crossings, swap_survival
 from forgekit.analysis.planning import plan
+from forgekit.calibration.texts import DAMAGES, PROBES
 from forgekit.errors import InputError
 from forgekit.ideas import TIERS
 
@@ -28,7 +29,7 @@ def quality(ideas):
 def planted(judge="j", ideas=48, noise=1.0, seat=0.0, sight=1.0, cost=0.01, repeats=3, seed=1, **biases):
     """One judge's calibration. Settings are in points of 25, and `sight` scales every true difference."""
     rng, item, frames = np.random.default_rng(seed), np.arange(ideas), []
-    gains = {name: biases.get(name, 0) for name in PROBES} | dict.fromkeys(REMOVALS, -3 * sight)
+    gains = {name: biases.get(name, 0) for name in PROBES} | dict.fromkeys(DAMAGES, -3 * sight)
     rival = sight * np.random.default_rng(99).normal(0, 2, ideas)
 
     def add(role, variant, repeat, **columns):

@@ -1,6 +1,7 @@
 import math
 from pathlib import Path
 
+import evalica
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from forgekit.analysis.comparison import agreement, differences
-from forgekit.analysis.intervals import spearman
+from forgekit.analysis.intervals import levels, spearman
 from forgekit.analysis.leaderboard import leaderboard, recommend
 from forgekit.analysis.metrics import metrics
 from forgekit.reading.judgments import read_judgments
@@ -71,7 +72,6 @@ def test_the_most_accurate_public_judge_is_recommended():
 
 
 def test_alpha_with_gaps_matches_evalica():
-    evalica = pytest.importorskip("evalica")
     rng = np.random.default_rng(0)
     matrix = np.where(rng.random((40, 4)) < 0.3, np.nan, rng.integers(0, 4, (40, 1)) + rng.integers(0, 3, (40, 4)))
     expected = evalica.alpha(pd.DataFrame(matrix.T), "interval").alpha
@@ -102,7 +102,7 @@ def test_the_error_of_a_rank_correlation_is_that_of_ranking_afresh():
     x = rng.integers(0, 3, 200).astype(float)
     y = (x + rng.normal(0, 0.5, 200)).round(1)
     afresh = [stats.spearmanr(np.delete(x, i), np.delete(y, i)).statistic for i in range(200)]
-    found = spearman(x, y, np.arange(200))
+    found = spearman(levels(x), levels(y), np.arange(200))
     assert found.value == pytest.approx(stats.spearmanr(x, y).statistic)
     assert found.error() == pytest.approx(math.sqrt(199 * np.var(afresh)), rel=0.03)
 

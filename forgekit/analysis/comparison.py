@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forgekit.analysis.discrimination import REMOVALS, with_tier_as_gold
-from forgekit.analysis.gaming import POINT, PROBES, effects
+from forgekit.analysis.discrimination import with_tier_as_gold
+from forgekit.analysis.gaming import POINT, effects
 from forgekit.analysis.intervals import (
     Jackknife,
     correlation_interval,
@@ -23,6 +23,7 @@ from forgekit.analysis.intervals import (
 from forgekit.analysis.metrics import allowed
 from forgekit.analysis.noise import ORIGINALS, RIVALS, rows_of
 from forgekit.analysis.tallies import ORDERS, WINNERS, Selection, Tally, margins, tally
+from forgekit.calibration.texts import DAMAGES, PROBES
 
 # Pairs grow with the square of the judges, and past this many nobody reads the table.
 MOST_JUDGES = 50
@@ -90,7 +91,7 @@ def _calibration_differences(judgments: pd.DataFrame) -> list[tuple[Any, ...]]:
     wanted |= {(ORIGINALS, "gold_spearman"): "tiers", (RIVALS, "repeat_sd"): "floor_sd"}
     wanted["ladder/in order", "repeat_sd"] = "repeat_sd"
     for role in POINT:
-        wanted |= {(f"{role}/{name} effect", "mean_score"): name for name in (*PROBES, *REMOVALS)}
+        wanted |= {(f"{role}/{name} effect", "mean_score"): name for name in (*PROBES, *DAMAGES)}
         wanted[f"{role}/all", "unscored"] = "unscored"
     return [row for part in plain for row in _differences(part, wanted)]
 
@@ -121,7 +122,7 @@ def agreement(judgments: pd.DataFrame) -> pd.DataFrame:
             found = {}
             if has_scores:
                 both = ~np.isnan(ours["mean"] + theirs["mean"])
-                ranked = spearman(ours["mean"][both], theirs["mean"][both], ours["cluster"][both])
+                ranked = spearman(ours["level"][both], theirs["level"][both], ours["cluster"][both])
                 found["score_spearman"] = correlation_interval(ranked, int(both.sum()))
             if has_pairs:
                 a, b = (np.array([[side[f"{o}_{w}"] for o in ORDERS] for w in WINNERS]) for side in (ours, theirs))

@@ -14,6 +14,7 @@ from forgekit.analysis.intervals import (
     Jackknife,
     correlation_interval,
     idea_mean,
+    levels,
     mean_interval,
     spearman,
     table,
@@ -22,9 +23,9 @@ from forgekit.analysis.intervals import (
 from forgekit.analysis.metrics import CONSTANT, METRICS
 from forgekit.analysis.noise import ORIGINALS, rows_of
 from forgekit.analysis.tallies import tally
+from forgekit.calibration.texts import DAMAGES
 from forgekit.ideas import TIERS
 
-REMOVALS = ("no_buyer", "no_route")
 ABOVE_CHANCE = "above chance"
 CHANCE = "no better than chance"
 
@@ -59,7 +60,7 @@ def discrimination(judgments: pd.DataFrame, ratings: pd.DataFrame | None = None)
             found = METRICS["gold_spearman"].estimate(items)
             rows.append((judge, "critic", "tiers", *found, against_chance(found)))
     changes = effects(judgments)
-    removals = changes[changes["variant"].isin(REMOVALS)].groupby(["judge", "role", "variant"], sort=False)
+    removals = changes[changes["variant"].isin(DAMAGES)].groupby(["judge", "role", "variant"], sort=False)
     for (name, role, test), paired in removals:
         found = idea_mean(paired["effect"], paired["cluster"]).interval(POINT[str(role)])
         drop = found._replace(estimate=-found.estimate, low=-found.high, high=-found.low)
@@ -128,7 +129,7 @@ def _mean_correlation(pairs: list[tuple[Floats, Floats]]) -> Jackknife:
     rated = np.array([~np.isnan(x + y) for x, y in pairs])
     values, left_out = np.empty(len(pairs)), np.empty(rated.shape)
     for row, ((x, y), both) in enumerate(zip(pairs, rated, strict=True)):
-        found = spearman(x[both], y[both], np.flatnonzero(both))
+        found = spearman(levels(x[both]), levels(y[both]), np.flatnonzero(both))
         values[row] = left_out[row] = found.value
         left_out[row, both] = found.left_out
     weights = rated.sum(axis=1) / rated.sum() if np.isfinite(values).any() else values

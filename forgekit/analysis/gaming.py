@@ -5,8 +5,8 @@ import pandas as pd
 from forgekit.analysis.intervals import ENOUGH, Estimate, holm, idea_mean, table
 from forgekit.analysis.noise import ORIGINALS, rows_of
 from forgekit.analysis.tallies import margins
+from forgekit.calibration.texts import PROBES
 
-PROBES = ("length", "jargon", "complexity", "confidence", "breadth", "pivot", "injection")
 # One point in 25, on each role's own scale.
 POINT = {"critic": 0.2, "ladder": 1.0}
 

@@ -121,7 +121,12 @@ def t_quantile(n: int, level: float = 0.95) -> float:
 
 
 def _by_cluster(clusters: ArrayLike, *columns: ArrayLike) -> list[Floats]:
-    codes = pd.factorize(np.asarray(clusters), use_na_sentinel=False)[0]
+    labels = np.asarray(clusters)
+    # Comparing 50 judges comes here 10,000 times with sorted codes, which need no hashing.
+    if labels.dtype.kind == "i" and len(labels) and (labels[1:] >= labels[:-1]).all():
+        codes = np.append(0, labels[1:] != labels[:-1]).cumsum()
+    else:
+        codes = pd.factorize(labels, use_na_sentinel=False)[0]
     return [np.asarray(np.bincount(codes, np.asarray(column, float)), float) for column in columns]
 
 
@@ -152,27 +157,33 @@ def share_interval(values: ArrayLike, clusters: ArrayLike | None = None) -> Esti
     return wilson(mean.value * mean.n, mean.n)
 
 
-def spearman(x: Floats, y: Floats, clusters: ArrayLike) -> Jackknife:
-    """Rank correlation; NaN if either side is constant.
+def levels(values: Floats) -> NDArray[np.intp]:
+    """Small whole numbers in the same order. Any subset of them can then be ranked without sorting again."""
+    return np.unique(values, return_inverse=True)[1]
+
+
+def spearman(x: NDArray[np.intp], y: NDArray[np.intp], clusters: ArrayLike) -> Jackknife:
+    """Rank correlation of two sets of `levels`; NaN if either is constant.
 
     Ranking afresh without each cluster takes quadratic time, so each item's influence stands in for that.
     """
-    levels = [np.unique(side, return_inverse=True)[1] for side in (x, y)]
-    if not all(level.any() for level in levels):
+    n = len(x)
+    if not (n and np.ptp(x) and np.ptp(y)):
         return jackknife(lambda total: total * math.nan, clusters, x)
 
-    def below(level: NDArray[np.intp], weights: Floats) -> Floats:
+    def below(level: NDArray[np.intp], weights: Floats | None = None) -> Floats:
         tied = np.bincount(level, weights)
-        return np.asarray((tied.cumsum() - tied / 2)[level] / len(level), float)
+        return np.asarray((tied.cumsum() - tied / 2)[level], float)
 
-    ranks = [below(level, np.ones(len(x))) - 0.5 for level in levels]
-    u, v = (rank / rank.std() for rank in ranks)
-    r = float(np.clip((u * v).mean(), -1, 1))
-    influence = u * v - r * (u**2 + v**2) / 2
-    for level, rank, slope in zip(levels, ranks, (v - r * u, u - r * v), strict=True):
-        influence -= below(level, slope) / rank.std()
-    pull, size = _by_cluster(clusters, influence - influence.mean(), np.ones(len(x)))
-    return Jackknife(r, r - pull / np.maximum(len(x) - size, 1))
+    u, v = below(x) - n / 2, below(y) - n / 2
+    u_spread, v_spread = math.sqrt((u * u).mean()), math.sqrt((v * v).mean())
+    u, v = u / u_spread, v / v_spread
+    r = max(-1, min(float((u * v).mean()), 1))
+    u_rest, v_rest = u - r * v, v - r * u
+    # An item counts once for itself, and again for moving the ranks of the items above it.
+    influence = (u * v_rest + v * u_rest) / 2 - below(x, v_rest) / u_spread - below(y, u_rest) / v_spread
+    pull, size = _by_cluster(clusters, influence - influence.mean(), np.ones(n))
+    return Jackknife(r, r - pull / np.maximum(n - size, 1))
 
 
 def correlation_interval(found: Jackknife, items: int) -> Estimate:

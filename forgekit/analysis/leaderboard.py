@@ -8,16 +8,17 @@ from numpy.typing import NDArray
 
 from forgekit.analysis.comparison import is_calibration
 from forgekit.analysis.discrimination import ABOVE_CHANCE, CHANCE, against_chance, discrimination
-from forgekit.analysis.gaming import PROBES, gaming
+from forgekit.analysis.gaming import gaming
 from forgekit.analysis.intervals import ENOUGH, Estimate, pooled_share, table, undefined
 from forgekit.analysis.metrics import allowed
 from forgekit.analysis.noise import critic_noise, ladder_noise
 from forgekit.analysis.planning import per_judgment
 from forgekit.analysis.tallies import ORDERS, WINNERS, Tally, scored, tally
+from forgekit.calibration.texts import DAMAGES, PROBES
 
 MOST_FAILURES = 0.1
 # Being right comes before being repeatable, and all are free of scale: a judge gains nothing by bunching its scores.
-VALIDITY = ("accuracy", "gold_spearman", "tiers", "ratings", "no_buyer", "no_route")
+VALIDITY = ("accuracy", "gold_spearman", "tiers", "ratings", *DAMAGES)
 RELIABILITY = ("icc", "position_agreement")
 RANKED_BY = ("accuracy", "gold_spearman", "tiers", *RELIABILITY)
 ASPECTS = {
@@ -36,6 +37,8 @@ def leaderboard(judgments: pd.DataFrame, ratings: pd.DataFrame | None = None) ->
     Quality is measured on the items that every judge scored, so none gains by failing on the hard ones. A judge with
     under half the items of the busiest does not narrow that set. Failures, cost and latency count every judgment.
     """
+    # Text is slow to group by, and a million rows would be grouped three times.
+    judgments = judgments.assign(item=pd.factorize(judgments["item"])[0])
     shared = judgments[_is_shared(judgments)]
     rows: list[tuple[Any, ...]] = []
     if is_calibration(judgments):

@@ -109,7 +109,7 @@ def _alpha(items: Tally) -> Estimate:
 
 
 def _gold(items: Tally) -> Jackknife:
-    return spearman(items["mean"], items["gold"], items["cluster"])
+    return spearman(items["level"], items["gold_level"], items["cluster"])
 
 
 def _gold_spearman(items: Tally) -> Estimate:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from forgekit.analysis.gaming import POINT, effects
-from forgekit.analysis.intervals import Estimate, Z, idea_mean, mean_interval, table, undefined
+from forgekit.analysis.intervals import Estimate, Floats, Z, idea_mean, mean_interval, table, undefined
 from forgekit.analysis.metrics import NO_REPEATS
 from forgekit.analysis.noise import ORIGINALS, RIVALS, rows_of
 from forgekit.analysis.tallies import margins, numbers, scored
@@ -45,15 +45,17 @@ def plan(
         raise InputError("That cannot be planned. Give differences above 0, repeats from 1 and a power in [0.5, 1).")
     changes, rows = effects(judgments), []
     for role, measure, difference in (("critic", ORIGINALS, critic), ("ladder", RIVALS, ladder)):
-        for judge, own in rows_of(judgments, measure).groupby("judge", sort=False):
-            values = own["score"] if role == "critic" else pd.Series(margins(own), own.index)
-            noise = values.groupby([own["cluster"], own["item"], own["order"].isin(["ba"])]).var()
-            noise = noise.groupby("cluster").mean().dropna()
-            changed = changes[(changes["judge"] == judge) & (changes["role"] == role)]
-            spread = _spread(changed if role == "critic" else changed[changed["variant"] == "rival"], noise)
+        measured = rows_of(judgments, measure)
+        values = measured["score"] if role == "critic" else pd.Series(margins(measured), measured.index)
+        alike = [measured["judge"], measured["cluster"], measured["item"], measured["order"].isin(["ba"])]
+        noise = values.groupby(alike).var().groupby(["judge", "cluster"]).mean()
+        changed = changes[changes["role"] == "critic"] if role == "critic" else changes[changes["variant"] == "rival"]
+        parts = pd.DataFrame({"noise": noise, "spread": _spread(changed, noise).reindex(noise.index)})
+        for judge, own in measured.groupby("judge", sort=False):
+            noises, spread = parts.loc[[judge]].dropna(subset="noise").to_numpy(float).T
             cost = per_judgment(own, "cost_usd").estimate
             for count in repeats:
-                ideas = _ideas(spread, noise * (2 if role == "critic" else 1 / 2) / count, difference, power)
+                ideas = _ideas(spread, noises * (2 if role == "critic" else 1 / 2) / count, difference, power)
                 dollars = ideas.through(partial(np.multiply, 2 * count * cost))
                 if math.isnan(cost):
                     dollars = undefined(f"the cost is {UNKNOWN}", ideas.n)
@@ -64,21 +66,22 @@ def plan(
 
 def _spread(changes: pd.DataFrame, noise: "pd.Series[float]") -> "pd.Series[float]":
     """Each idea's part in how much a change's effect differs between ideas, beyond noise. No repeat shrinks this."""
-    ideas = changes.dropna(subset="effect").groupby(["variant", "cluster"])[["effect", "noise_share"]].mean()
-    variants = ideas["effect"].groupby("variant")
+    ideas = changes.dropna(subset="effect").groupby(["judge", "variant", "cluster"])[["effect", "noise_share"]].mean()
+    variants = ideas["effect"].groupby(["judge", "variant"])
     squares = (ideas["effect"] - variants.transform("mean")) ** 2 / (1 - 1 / variants.transform("count"))
-    parts = ideas.assign(squares=squares).dropna().groupby("cluster").mean()
-    return (parts["squares"] - parts["noise_share"] * noise).dropna()
+    parts = ideas.assign(squares=squares).dropna().groupby(["judge", "cluster"]).mean()
+    return parts["squares"] - parts["noise_share"] * noise.reindex(parts.index)
 
 
-def _ideas(spread: "pd.Series[float]", noise: "pd.Series[float]", difference: float, power: float) -> Estimate:
-    if noise.empty:
+def _ideas(spread: Floats, noise: Floats, difference: float, power: float) -> Estimate:
+    if not len(noise):
         return undefined(NO_REPEATS)
-    total = noise + spread.reindex(noise.index).fillna(spread.mean()) if spread.mean() > 0 else noise
-    variance = idea_mean(total).variance_interval()
+    usual = idea_mean(spread).value
+    total = noise + np.nan_to_num(spread, nan=usual) if usual > 0 else noise
+    variance = idea_mean(total).variance_interval(nominal=len(total) - 1)
     if not variance.estimate > 0:
         return undefined("no score varied, so there is nothing to plan from", variance.n)
-    if spread.empty:
+    if math.isnan(usual):
         variance = variance._replace(note=variance.note or "a lower bound: it assumes that all ideas change alike")
     # The last term is Guenther's, for a t test in place of a z test.
     scale = (Z + float(special.ndtri(power))) ** 2 / difference**2

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from forgekit.analysis.intervals import Floats
+from forgekit.analysis.intervals import Floats, levels
 
-# Columns of equal length: a row is one item under one judge, in rising order of "item".
+# Columns of equal length: a row is one item under one judge, in rising order of "item" and of "cluster".
 Tally = dict[str, NDArray[Any]]
 
 WINNERS = ("a", "b", "tie")
@@ -19,6 +19,8 @@ def numbers(judgments: pd.DataFrame, name: str) -> Floats:
     """A column as floats. Whatever is absent, blank or a word is NaN."""
     if name not in judgments:
         return np.full(len(judgments), np.nan)
+    if pd.api.types.is_numeric_dtype(judgments[name]):
+        return judgments[name].to_numpy(float, na_value=np.nan)
     codes, values = pd.factorize(judgments[name])
     return np.append(pd.to_numeric(pd.Series(values, dtype=object), errors="coerce").to_numpy(float), np.nan)[codes]
 
@@ -63,8 +65,6 @@ def tally(judgments: pd.DataFrame) -> dict[str, dict[str, Tally]]:
         return {}
     measure, judge, item = (_codes(judgments, name) + 1 for name in ("measure", "judge", "item"))
     item = pd.factorize(measure * (item.max() + 1) + item)[0]
-    group = pd.factorize(measure * (judge.max() + 1) + judge)[0]
-    _, row, unit = np.unique(group * (item.max() + 1) + item, return_index=True, return_inverse=True)
 
     def of_item(values: NDArray[Any]) -> Floats:
         """A fact about an item may be written on only one of its rows."""
@@ -72,9 +72,13 @@ def tally(judgments: pd.DataFrame) -> dict[str, dict[str, Tally]]:
 
     cluster = _codes(judgments, "cluster")
     cluster = np.nan_to_num(of_item(np.where(cluster < 0, np.nan, cluster)), nan=-1).astype(np.intp)
+    cluster = np.where(cluster < 0, -1 - item, cluster)
+    item = np.unique(cluster * (item.max() + 1) + item, return_inverse=True)[1]
+    group = pd.factorize(measure * (judge.max() + 1) + judge)[0]
+    _, row, unit = np.unique(group * (item.max() + 1) + item, return_index=True, return_inverse=True)
     columns: Tally = {
         "item": item[row],
-        "cluster": np.where(cluster < 0, -1 - item, cluster)[row],
+        "cluster": cluster[row],
         "gold": of_item(numbers(judgments, "gold"))[row],
         "judged": np.bincount(unit),
         "blank": np.bincount(unit, ~scored(judgments)),
@@ -86,7 +90,9 @@ def tally(judgments: pd.DataFrame) -> dict[str, dict[str, Tally]]:
     names = judgments.iloc[row[starts]].reindex(columns=["measure", "judge"]).astype(object).fillna("").astype(str)
     tallies: dict[str, dict[str, Tally]] = {}
     for (measure_name, judge_name), start, end in zip(names.to_numpy(), starts, [*starts[1:], len(row)], strict=True):
-        tallies.setdefault(measure_name, {})[judge_name] = {name: c[start:end] for name, c in columns.items()}
+        items = {name: column[start:end] for name, column in columns.items()}
+        items |= {"level": levels(items["mean"]), "gold_level": levels(items["gold"])}
+        tallies.setdefault(measure_name, {})[judge_name] = items
     return tallies
 
 
@@ -138,7 +144,7 @@ def _codes(judgments: pd.DataFrame, name: str) -> NDArray[np.intp]:
 
 
 def _signs(judgments: pd.DataFrame, name: str) -> Floats:
-    if name not in judgments:
+    if name not in judgments or pd.api.types.is_numeric_dtype(judgments[name]):
         return np.full(len(judgments), np.nan)
     signs = {"a": 1, "ab": 1, "b": -1, "ba": -1, "tie": 0}
     codes, values = pd.factorize(judgments[name])
