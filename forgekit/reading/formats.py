@@ -32,12 +32,12 @@ def spot(row: int, line: int) -> str:
 
 
 def as_text(value: object) -> str:
+    if isinstance(value, str):
+        return value.replace("\r\n", "\n").replace("\r", "\n")
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False)
-    if isinstance(value, str):
-        return value.replace("\r\n", "\n").replace("\r", "\n")
     return "" if value is None else str(value).removesuffix(" 00:00:00")
 
 
@@ -71,7 +71,7 @@ def load_text(path: Path, encoding: str) -> io.TextIOWrapper:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise InputError(f"{path.name} is not {encoding} text (see line {line}). {remedy}") from None
     if "\0" in text:
-        raise InputError(f"{path.name} is not {encoding} text (it holds zero bytes). {remedy}")
+        raise InputError(f"{path.name} holds zero bytes, so it is damaged or not {encoding} text. {remedy}")
     # StringIO would take four bytes a character.
     return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8")
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from forgekit.errors import InputError
 from forgekit.ideas import FLAWS, TIERS, Constraints, Idea
 from forgekit.reading.formats import as_text, option, quoted
-from forgekit.reading.tables import GAPS, Layout, match, read_table, tidy
+from forgekit.reading.tables import GAPS, Layout, clean, match, read_table, tidy
 
 MOST_IDEAS = 100_000
 _LABELS = {"tier": TIERS, "planted_flaw": FLAWS}
@@ -41,7 +41,7 @@ def read_ideas(
     seen: dict[str, int] = {}
     copies: Counter[str] = Counter()
     for index, row in enumerate(zip(*table.columns.values(), strict=True)):
-        cells = dict(zip(table.columns, map(str.strip, row), strict=True))
+        cells = dict(zip(table.columns, map(clean, row), strict=True))
         try:
             idea = _idea(cells.pop(text), cells)
             if not cells.get("id"):

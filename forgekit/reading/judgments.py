@@ -1,7 +1,9 @@
 """Judgments made by any tool, read into one checked frame."""
 
 import os
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +14,7 @@ from forgekit.errors import InputError
 from forgekit.reading.formats import as_text, quoted
 from forgekit.reading.numbers import parse_numbers
 from forgekit.reading.ratings import read_ratings
-from forgekit.reading.tables import GAPS, Layout, match, read_table
+from forgekit.reading.tables import GAPS, Layout, clean, match, read_table
 
 __all__ = ["read_judgments", "read_ratings"]
 
@@ -79,6 +81,8 @@ def read_judgments(
         raise InputError(f"{origin.source} lacks a column (found: {', '.join(list(has)[:20])}). {_NEEDS}")
     known = [name for name in _LAYOUT.required + _LAYOUT.optional if name in has]
     frame = pd.DataFrame({name: _column(name, columns.pop(name), decimal, origin) for name in known})
+    if "measure" in frame and frame["measure"].isna().all():
+        del frame["measure"]
     _check_rows(frame, origin)
     return _check_items(frame, origin)
 
@@ -86,6 +90,11 @@ def read_judgments(
 def _column(name: str, values: Any, decimal: str | None, origin: _Origin) -> "pd.Series[Any]":
     """Each distinct value is parsed once, which is what makes a million rows quick."""
     if isinstance(values, list):
+        # Measured scores seldom repeat, so plain ones skip the parsing below.
+        if name in _SCORES and decimal in (None, ".") and re.fullmatch(r"[0-9.eE+-]*", "".join(values)):
+            with suppress(ValueError):
+                if not np.isinf(plain := np.array([float(cell or "nan") for cell in values])).any():
+                    return pd.Series(plain)
         values = np.array(values, dtype=object)
     elif pd.api.types.is_numeric_dtype(values):
         decimal = None
@@ -93,7 +102,7 @@ def _column(name: str, values: Any, decimal: str | None, origin: _Origin) -> "pd
         values = values.map(as_text, na_action="ignore")
     codes, distinct = pd.factorize(values)
     # A gap has the code -1, and so picks the blank at the end.
-    cells = [*(as_text(value).strip() for value in distinct.tolist()), ""]
+    cells = [*(clean(as_text(value)) for value in distinct.tolist()), ""]
 
     def place(index: int) -> str:
         return f"{origin.source}, {origin.place(int(np.argmax(codes == index)))}: {name}"
@@ -103,7 +112,8 @@ def _column(name: str, values: Any, decimal: str | None, origin: _Origin) -> "pd
         return pd.Series(np.array(parse_numbers(cells, decimal, place))[codes])
     if name == "gold":
         sides = [match(cell, _SIDES) if cell[:1].isalpha() else None for cell in cells]
-        numbers = parse_numbers(["" if side else cell for side, cell in zip(sides, cells, strict=True)], decimal, place)
+        others = ["" if side else cell for side, cell in zip(sides, cells, strict=True)]
+        numbers = parse_numbers(others, decimal, place, "a number, a, b or tie")
         parsed = [side or number for side, number in zip(sides, numbers, strict=True)]
         return pd.Series(np.array(parsed, dtype=object)[codes]).infer_objects()
     if choices := _CHOICES.get(name):
@@ -112,7 +122,8 @@ def _column(name: str, values: Any, decimal: str | None, origin: _Origin) -> "pd
             if not parsed[index] and cell.lower() not in GAPS:
                 raise InputError(f"{place(index)} {quoted(cell)} is unknown. Use {', '.join(choices)} or a blank.")
     else:
-        parsed = [cell or None for cell in cells]
+        # pandas writes whole numbers as 1.0 once their column has a gap.
+        parsed = [(cell.removesuffix(".0") if name == "repeat" else cell) or None for cell in cells]
     return pd.Series(pd.array(parsed, dtype="str").take(codes))
 
 

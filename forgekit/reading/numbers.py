@@ -8,11 +8,14 @@ from forgekit.errors import InputError
 from forgekit.reading.formats import option, quoted
 from forgekit.reading.tables import GAPS
 
+_PLAIN = str.maketrans("\N{MINUS SIGN}\N{FULLWIDTH HYPHEN-MINUS}\N{FULLWIDTH FULL STOP}", "--.")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
-def parse_numbers(cells: Sequence[str], decimal: str | None, place: Callable[[int], str]) -> list[float]:
+def parse_numbers(
+    cells: Sequence[str], decimal: str | None, place: Callable[[int], str], expected: str = "a number"
+) -> list[float]:
     """One column's numbers, with NaN for a gap. `place` names the cell at an index, for an error.
 
     "3,5" and "3.5" can each be read one way only. "1,234" can be read two ways, so it needs `decimal`, or other cells
@@ -24,10 +27,10 @@ def parse_numbers(cells: Sequence[str], decimal: str | None, place: Callable[[in
     doubtful = "." if commas else ","
     numbers = []
     for index, cell in enumerate(cells):
-        plain = cell.replace("\N{MINUS SIGN}", "-")
+        plain = cell if cell.isascii() else cell.translate(_PLAIN)
         number = float(plain.replace(",", ".")) if _NUMBER.fullmatch(plain) else math.nan
         if not math.isfinite(number) and cell.lower() not in GAPS:
-            raise InputError(f"{place(index)} {quoted(cell)} is not a number. Correct it, or leave it blank.")
+            raise InputError(f"{place(index)} {quoted(cell)} is not {expected}. Correct it, or leave it blank.")
         if doubtful in plain and _THOUSANDS.fullmatch(plain):
             remedy = "write every decimal mark alike" if commas else f"pass {option('decimal', ',')}"
             raise InputError(

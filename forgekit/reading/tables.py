@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +22,13 @@ MOST_COLUMNS = 1_000
 GAPS = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
 # A delimiter that no text holds, since zero bytes are refused: each record is one cell, commas and all.
 _WHOLE = "\0"
+# A row of nothing else is empty. Backticks are the fence around a table pasted from a chat.
+_FILLER = " \t\n\N{NO-BREAK SPACE},;`"
+
+
+def clean(cell: str) -> str:
+    """One spelling for texts that look the same, or they would get different ids and count as different judges."""
+    return unicodedata.normalize("NFC", cell).replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def tidy(name: str) -> str:
@@ -153,18 +161,25 @@ def _from_text(path: Path, layout: Layout, text: io.TextIOWrapper, delimiter: st
         # A title is skipped unread, since its quotes need not follow the rules.
         title = csv.reader(text, delimiter=mark)
         list(islice(title, skipped + header))
-        mark = mark if len(samples[mark][header]) > 1 else _WHOLE
-        records = csv_records(path, text, mark, header, title.line_num)
+        lines, mark = (text, mark) if len(samples[mark][header]) > 1 else (map(_keep_quotation, text), _WHOLE)
+        records = csv_records(path, lines, mark, header, title.line_num)
         return _from_records(path.name, layout, records, delimited=True)
     if not plain:
         raise layout.missing(path.name, _likely_header(chain.from_iterable(zip(*samples.values(), strict=False))))
     table = Table(path.name, {layout.required[0]: []})
     for number, line in enumerate(text, 1):
-        if fold(line):
+        if fold(line).strip(_FILLER):
             table.lines.append(number)
             table.columns[layout.required[0]].append(line)
             table.check(layout, 1)
     return table
+
+
+def _keep_quotation(line: str) -> str:
+    """Quote a typed line such as `"Uber for dogs" but cheaper`, whose own quotes are part of the text."""
+    if re.match(r'"[^"]+"[^"\w]*\w', line):
+        return '"' + line.rstrip("\n").replace('"', '""') + '"\n'
+    return line
 
 
 def _find_delimiter(layout: Layout, samples: dict[str, list[list[str]]], plain: bool) -> tuple[int, str] | None:
@@ -204,7 +219,7 @@ def _from_records(source: str, layout: Layout, records: Iterator[Record], *, del
         return InputError(f"{source}, {spot(row, line)} has more cells than the header. {remedy}.")
 
     for row, line, cells in records:
-        if cells == header or not "".join(cells).strip():
+        if cells == header or not "".join(cells).strip(_FILLER):
             continue
         if len(cells) not in lengths:
             lengths[len(cells)] = row, line
@@ -222,6 +237,9 @@ def _from_records(source: str, layout: Layout, records: Iterator[Record], *, del
     if delimited and len(lengths) > 1 and max(lengths) > len(header):
         raise overflow(*lengths[max(lengths)])
     table.columns = {name: flat[index::width] for index, name in enumerate(names)}
+    for name, heading in zip(names, header, strict=False):
+        if not heading.strip() and not "".join(table.columns[name]).strip():
+            del table.columns[name]
     return table
 
 
@@ -235,7 +253,9 @@ def _from_json(path: Path, layout: Layout, text: Iterator[str]) -> Table:
             column = table.columns.setdefault(names[key], [])
             if len(column) > index:
                 raise InputError(f"{path.name}, line {line} has two keys named {quoted(names[key])}. Remove one.")
-            column += [""] * (index - len(column)) + [intern(cell)]
+            if len(column) < index:
+                column += [""] * (index - len(column))
+            column.append(intern(cell))
         table.lines.append(line)
         table.check(layout, len(names))
     layout.names(path.name, list(table.columns))

@@ -1,0 +1,165 @@
+import io
+import re
+from math import nan
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from forgekit.errors import InputError
+from forgekit.ideas import Idea
+from forgekit.reading.judgments import read_judgments, read_ratings
+
+PUBLIC = Path(__file__).parents[2] / "shared" / "data"
+CLEAN = "item,judge,repeat,score\n007,NA,0,3.5\n007,NA,1,\n7,NA,0,-2\n"
+FRAME = pd.DataFrame({"item": ["007", "007", "7"], "judge": "NA", "repeat": ["0", "1", "0"], "score": [3.5, nan, -2]})
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        (tmp_path / "j.csv").write_text(content, encoding="utf-8")
+        return read_judgments(tmp_path / "j.csv", **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace("3.5", '"3,5"'),
+        CLEAN.replace("1,\n", "1,NA\n").replace("-", "\N{MINUS SIGN}"),
+        CLEAN.replace("3.5", "\uff13\uff0e\uff15"),
+        CLEAN.replace(",1,", ",1.0,"),
+        "Judged in May\n\n" + CLEAN.replace("item,judge,repeat,score", "Item, Judge ,REPEAT,Score,Notes"),
+    ],
+)
+def test_a_file_as_people_save_it_gives_the_clean_frame(read, content):
+    assert_frame_equal(read(content), FRAME)
+
+
+def test_a_workbook_json_lines_and_a_frame_give_the_same_frame(tmp_path):
+    typed = FRAME.assign(repeat=[0.0, 1.0, 0.0], notes="x").set_axis([5, 5, 2])
+    before = typed.copy()
+    typed.to_excel(tmp_path / "j.xlsx")
+    typed.to_json(tmp_path / "j.jsonl", orient="records", lines=True)
+    for source in (tmp_path / "j.xlsx", tmp_path / "j.jsonl", typed, typed.convert_dtypes(), typed.astype("category")):
+        assert_frame_equal(read_judgments(source), FRAME)
+    assert_frame_equal(typed, before)
+
+
+def scores(*cells):
+    return "item;judge;score\n" + "".join(f"x;j;{cell}\n" for cell in cells)
+
+
+@pytest.mark.parametrize(
+    ("cells", "decimal", "numbers"),
+    [
+        (["1,234", "2,5"], None, [1.234, 2.5]),
+        (["0,125"], None, [0.125]),
+        (["1,234"], ",", [1.234]),
+        (["1.234", "1e-2"], None, [1.234, 0.01]),
+        (["3.5", "2,5"], None, [3.5, 2.5]),
+        (["1.234", "2,5"], ".", [1.234, 2.5]),
+    ],
+)
+def test_decimal_marks_are_read_where_they_have_one_meaning(read, cells, decimal, numbers):
+    assert read(scores(*cells), decimal=decimal)["score"].tolist() == numbers
+
+
+def test_sides_are_normalised_and_blanks_stay_missing(read):
+    frame = read("item,judge,order,winner,ScoreA,Score B,gold\nx,j,AB,A,2,1,Tie\nx,j,B-A,,,,\n")
+    assert frame["order"].tolist() == ["ab", "ba"]
+    assert frame["gold"].tolist() == ["tie", "tie"]
+    assert frame.loc[0, ["winner", "score_a", "score_b"]].tolist() == ["a", 2, 1]
+    assert frame.loc[1, ["winner", "score_a", "score_b"]].isna().all()
+
+
+def test_measures_can_mix_scores_and_pairs(read):
+    frame = read("measure,item,judge,repeat,score,order,winner,gold\nm,x,j,0,3,,,0\nn,x,j,0,,ab,b,b\nn,x,j,0,,ba,b,b\n")
+    assert frame["gold"].tolist() == [0.0, "b", "b"]
+    assert frame["order"].isna().tolist() == [True, False, False]
+    assert read("item,judge,score,gold\nx,j,1,2\ny,j,1,\n")["gold"].dtype == float
+
+
+def test_an_item_without_a_cluster_shares_one_with_no_other(read):
+    frame = read("item,judge,score,cluster\nx,j,1,\nx,k,1,1\n1,j,1,\n2,j,1,\n")
+    assert frame["cluster"].tolist() == ["1", "1", "item:1", "item:2"]
+
+
+def test_columns_that_are_wholly_blank_are_read(read):
+    frame = read("item,judge,measure,cluster,repeat,score,order,winner,gold\nx,j,,,,1,,,\ny,j,,,,2,,,\n")
+    assert frame["score"].tolist() == [1, 2]
+    assert "measure" not in frame
+
+
+REFUSED = [
+    (scores(1, "good"), 'row 3: score "good" is not a number'),
+    (scores("inf"), '"inf" is not a number'),
+    (scores("1e999"), "is not a number"),
+    (scores("1_0"), '"1_0" is not a number'),
+    (scores("1,234", 2), r'row 2: score "1,234" is ambiguous.*--decimal'),
+    (scores("2,5", "1.234"), 'row 3: score "1.234" is ambiguous'),
+    ("item,judge,score\nx,,1\ny,,1\n", "row 2 and 1 more: judge is blank"),
+    ("item,judge,score,measure\nx,j,1,m\ny,j,1,\n", "row 3: measure is blank"),
+    ("item,score\nx,1\n", 'no "judge" column'),
+    ("item,judge,winner\nx,j,a\n", "lacks a column"),
+    ("item,judge,order,score_a\nx,j,ab,1\n", "lacks a column"),
+    ("item,judge,order,winner\nx,j,ab,first\n", 'row 2: winner "first" is unknown'),
+    ("item,judge,order,winner\nx,j,ab,a\nx,j,,a\n", "row 3: a pair has no order"),
+    ("item,judge,order,score\nx,j,ab,3\n", "row 2: a row with an order is a pair"),
+    ("item,judge,order,winner,score\nx,j,ab,a,\ny,j,,,3\n", "row 2 and row 3: only one has an order"),
+    ("item,judge,order,winner,score_a,score_b\nx,j,ab,a,2,1\nx,j,ba,tie,2,1\n", "row 3: the winner contradicts"),
+    ("item,judge,score,gold\nx,j,1,\nx,k,1,2\ny,j,1,1\nx,l,1,3\n", 'row 3 and row 5: item "x" has two golds'),
+    ("item,judge,score,gold\nx,j,1,a\ny,j,1,2\n", "row 2 and row 3: one gold is a side"),
+    ("item,judge,score,gold\nx,j,1,best\n", 'row 2: gold "best" is not a number, a, b or tie'),
+    ("item,judge,score,cluster\nx,j,1,c\nx,k,1,d\n", 'row 2 and row 3: item "x" has two clusters'),
+    ("item,judge,score,repeat\nx,j,1,0\nx,j,1,1\nx,j,2,0\n", "row 2 and row 4: one judge has the same repeat"),
+]
+
+
+@pytest.mark.parametrize(("content", "message"), REFUSED, ids=[message for _, message in REFUSED])
+def test_a_bad_judgment_is_named_with_its_row_in_a_file_or_a_frame(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+    frame = pd.read_csv(io.StringIO(content), sep=";" if ";" in content else ",", dtype=str)
+    with pytest.raises(InputError, match=re.sub(r"row (?=\d)", "index ", message)):
+        read_judgments(frame.set_axis(frame.index + 2))
+
+
+def test_an_unquoted_decimal_comma_is_not_cut_short(read):
+    with pytest.raises(InputError, match="row 2 has more cells"):
+        read("item,judge,score\nx,j,3,5\n")
+
+
+@pytest.mark.skipif(not PUBLIC.is_dir(), reason="the public reference data is not in ../shared/data")
+def test_published_judgments_are_read_as_pandas_reads_them():
+    paths = list(PUBLIC.glob("*.csv"))
+    assert paths
+    for path in paths:
+        expected = pd.read_csv(path, dtype=str)
+        expected = expected.astype(dict.fromkeys(expected.filter(like="score"), float))
+        assert_frame_equal(read_judgments(path), expected, check_like=True)
+
+
+def test_ratings_are_averaged_over_copies_of_an_idea():
+    ideas = [
+        Idea("A", meta={"rater_1": "3,5", "rater_2": "80"}),
+        Idea("a", meta={"rater_1": "4.5", "rater_2": ""}),
+        Idea("B", meta={"Rater 1": "n/a"}),
+    ]
+    clusters = pd.Index([ideas[0].cluster, ideas[2].cluster], name="cluster")
+    expected = pd.DataFrame({"Rater 1": [4, nan], "rater_2": [80, nan]}, index=clusters)
+    assert_frame_equal(read_ratings(ideas, ["Rater 1", "rater_2"]), expected)
+    assert read_ratings(ideas, ["Rater 1", "rater_1"]).shape == (2, 1)
+
+
+def test_a_bad_rating_is_named_with_its_idea():
+    ideas = [Idea("A", id="x", meta={"rating": "2"}), Idea("B", id="y", meta={"rating": "high"})]
+    with pytest.raises(InputError, match='Idea "y": rating "high" is not a number'):
+        read_ratings(ideas, ["rating"])
+    with pytest.raises(InputError, match=r'no column of ratings "score" \(found: rating\)'):
+        read_ratings(ideas, ["score"])
