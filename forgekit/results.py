@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from forgekit.analysis.frames import Evidence
+    from forgekit.views.figures import Section
+    from forgekit.views.theme import Chart
 
 
 class Run:
@@ -122,6 +124,43 @@ class Results:
         from forgekit.analysis.metrics import metrics
 
         return metrics(self.judgments)
+
+    def leaderboard(self) -> pd.DataFrame:
+        """Judges on the items that they share: a row for each measure, judge and metric."""
+        from forgekit.analysis.leaderboard import leaderboard
+        from forgekit.reading.ratings import read_ratings
+
+        manifest, gold = self._evidence.manifest, self._evidence.calibration.gold
+        ratings = read_ratings(list(manifest.ideas.values()), gold) if manifest and gold else None
+        return leaderboard(self.judgments, ratings)
+
+    def plan(self, **options: Any) -> pd.DataFrame:
+        """The ideas and dollars that it takes to detect a difference: `critic`, `ladder`, `repeats`, `power`."""
+        from forgekit.analysis.planning import plan
+
+        return plan(self.judgments, **options)
+
+    @cached_property
+    def _sections(self) -> list[Section]:
+        from forgekit.views.contents import sections
+
+        return sections([self._evidence])
+
+    def charts(self) -> dict[str, Chart]:
+        """The report's charts by name, as Altair charts. One that is drawn for each panel is "name: panel"."""
+        figures = (figure for section in self._sections for figure in section.figures)
+        return {name: chart for figure in figures for name, chart in figure.charts(titled=True).items()}
+
+    def __str__(self) -> str:
+        from forgekit.views import markup, overview
+
+        return markup.plain(self._sections, [overview.extent([self._evidence]), *overview.notices([self._evidence])])
+
+    def _repr_html_(self) -> str:
+        from forgekit.views import markup, overview
+
+        lines = [overview.extent([self._evidence]), *overview.notices([self._evidence])]
+        return markup.piece("summary", self._sections, lines)
 
     def __getitem__(self, run_id: str) -> Run:
         if not (self.runs["run_id"] == run_id).any():
