@@ -3,7 +3,7 @@
 from forgekit.analysis.frames import Evidence
 from forgekit.calibration import conformal
 from forgekit.calibration.texts import PLACEBOS, Specimen
-from forgekit.ladder.rubric import GATE_REPEATS, Gate
+from forgekit.ladder.rubric import GATE_REPEATS
 from forgekit.prompts import Prompts
 
 
@@ -24,21 +24,15 @@ def calibrated_judges(evidence: Evidence) -> dict[str, conformal.Calibrated]:
         placebos = {
             kind: [list(idea["margin"]) for _, idea in own[own["variant"] == kind].groupby("item")] for kind in PLACEBOS
         }
-        ideas = min(map(len, placebos.values()))
-        if ideas < conformal.fewest_ideas(conformal.ALPHA):
+        if min(map(len, placebos.values())) < conformal.fewest_ideas(conformal.ALPHA):
             continue
         card, sd = manifest.panels[str(name)]["judge"], conformal.margin_sd(placebos)
+        longest = max(growth.get(manifest.planned[run_id].after or "", 1) for run_id in own["run_id"])
         judges[str(name)] = conformal.Calibrated(
             identity=card.identity,
             ladder_prompts=Prompts(manifest.prompts).overridden(card.prompts).version("ladder"),
             floor=conformal.measured_floor(sd),
             margin_sd=sd,
-            gate=Gate(
-                cut=conformal.cut(placebos),
-                alpha=conformal.ALPHA,
-                ideas=ideas,
-                longest_placebo=max(growth.get(manifest.planned[run_id].after or "", 1) for run_id in own["run_id"]),
-                simulated=card.simulated,
-            ),
+            gate=conformal.gate(placebos, longest, simulated=card.simulated),
         )
     return judges

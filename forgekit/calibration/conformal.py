@@ -46,6 +46,11 @@ def cut(placebos: Mapping[str, Sequence[Sequence[int]]], alpha: float = ALPHA) -
     return max(map(order_statistic, placebos.values()))
 
 
+def gate(placebos: Mapping[str, Sequence[Sequence[int]]], longest_placebo: float, *, simulated: bool) -> Gate:
+    ideas = min(map(len, placebos.values()))
+    return Gate(cut=cut(placebos), alpha=ALPHA, ideas=ideas, longest_placebo=longest_placebo, simulated=simulated)
+
+
 def margin_sd(placebos: Mapping[str, Sequence[Sequence[int]]]) -> float:
     """The SD of one margin about its pair's mean, over repeats and both orders, so a seat bias is part of it."""
     variances = [variance(margins) for ideas in placebos.values() for margins in ideas]
@@ -53,4 +58,4 @@ def margin_sd(placebos: Mapping[str, Sequence[Sequence[int]]]) -> float:
 
 
 def measured_floor(sd: float) -> int:
-    return max(1, math.floor(sd + 0.5))
+    return min(max(1, math.floor(sd + 0.5)), 20)  # no margin is wider than 20
