@@ -51,7 +51,7 @@ def planted(judge="j", ideas=48, noise=1.0, seat=0.0, sight=1.0, cost=0.01, repe
 
 def advice(*frames, ratings=None):
     judgments = pd.concat(frames)
-    return recommend(leaderboard(judgments, ratings), differences(judgments))
+    return recommend(leaderboard(judgments, ratings), differences(judgments)).replace('"', "")
 
 
 def test_critic_noise_recovers_what_was_planted():

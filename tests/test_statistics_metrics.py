@@ -53,7 +53,7 @@ def by_metric(judgments):
 
 def advice(*frames):
     judgments = pd.concat(frames)
-    return recommend(leaderboard(judgments), differences(judgments))
+    return recommend(leaderboard(judgments), differences(judgments)).replace('"', "")
 
 
 @pytest.mark.parametrize(("name", "judge", "expected"), REFERENCE)
@@ -65,6 +65,15 @@ def test_public_judgments_give_the_reference_values(name, judge, expected):
 
 def test_items_that_share_a_source_count_once():
     assert set(metrics(public("prometheus_repeats")).n) == {80}
+
+
+def test_intervals_hold_on_real_whole_scores_with_uneven_noise():
+    pool = public("prometheus_repeats").sort_values("cluster")
+    truth, each = by_metric(pool).estimate, len(pool) // 80
+    drawn = np.random.default_rng(0).integers(80, size=600 * 48)
+    rows, slot = pool.iloc[(drawn[:, None] * each + np.arange(each)).ravel()], np.repeat(np.arange(len(drawn)), each)
+    found = metrics(rows.assign(cluster=slot, item=slot * 320 + pd.factorize(rows["item"])[0], judge=slot // 48))
+    assert found.metric.map(truth).between(found.low, found.high).groupby(found.metric).mean().min() >= 0.92
 
 
 def test_the_most_accurate_public_judge_is_recommended():

@@ -29,6 +29,15 @@ ASPECTS = {
     "cost_usd": "cost",
     "latency_s": "latency",
 }
+_WORDS = {
+    "gold_spearman": "matching the reference scores",
+    "tiers": "ordering the tiers",
+    "ratings": "matching colleagues' ratings",
+    "no_buyer": "noticing a missing buyer",
+    "no_route": "noticing a missing route to market",
+    "icc": "telling ideas apart",
+    "position_agreement": "keeping its verdict after a swap",
+}
 
 
 def leaderboard(judgments: pd.DataFrame, ratings: pd.DataFrame | None = None) -> pd.DataFrame:
@@ -96,6 +105,11 @@ def _reading(name: str, found: Estimate, items: Tally | None = None) -> str:
 
 def recommend(board: pd.DataFrame, gaps: pd.DataFrame) -> str:
     """Which judge to use, in plain text with a paragraph for each measure, from `leaderboard` and `differences`."""
+    # In quotes, since a judge's name may hold commas and full stops.
+    board, gaps = (
+        board.assign(judge=_quoted(board["judge"])),
+        gaps.assign(judge=_quoted(gaps["judge"]), other=_quoted(gaps["other"])),
+    )
     simulated = list(board["judge"][board["simulated"]].unique())
     paragraphs = [f"Simulated, and no evidence about any real model: {_listed(simulated)}."] if simulated else []
     for measure, rows in board.groupby("measure", sort=False):
@@ -127,8 +141,8 @@ def _advise(judges: dict[str, pd.DataFrame], gaps: pd.DataFrame) -> str:
         beaten = set(real["other"].where(real["estimate"] > 0, real["judge"]))
         if 0 < len(beaten) < len(best):
             best = [judge for judge in best if judge not in beaten]
-            said.append(f"Measurably behind on {name.replace('_', ' ')}: {_listed(sorted(beaten))}.")
-    costs = {judge: _value(judges[judge], "cost_usd") for judge in best}
+            said.append(f"Measurably behind on {_WORDS.get(name, name)}: {_listed(sorted(beaten))}.")
+    costs = {judge: judges[judge].query("metric == 'cost_usd'")["estimate"].mean() for judge in best}
     cheapest = min(best, key=lambda judge: costs[judge])
     if len(best) == 1:
         choice = f"use {best[0]}."
@@ -153,9 +167,9 @@ def _passed(evidence: pd.DataFrame) -> bool:
 
 
 def _fault(rows: pd.DataFrame) -> str:
-    evidence, failures = _evidence(rows), _value(rows, "unscored")
-    if failures > MOST_FAILURES:
-        return f"left {failures:.0%} of its judgments unscored"
+    evidence, failed = _evidence(rows), rows[rows["metric"] == "unscored"].iloc[0]
+    if failed["estimate" if failed["n"] >= ENOUGH else "low"] > MOST_FAILURES:
+        return f"left {failed['estimate']:.0%} of its judgments unscored"
     if len(evidence) and not _passed(evidence):
         if (rows["reading"] == "constant").any():
             return "gave every idea the same score"
@@ -178,13 +192,12 @@ def _cautions(rows: pd.DataFrame) -> list[str]:
     return [*(text for text, holds in cautions.items() if holds), *seats[:1]]
 
 
-def _value(rows: pd.DataFrame, metric: str) -> float:
-    return float(rows["estimate"][rows["metric"] == metric].mean())
-
-
 def _named(rows: pd.DataFrame) -> str:
-    words = {"no_buyer": "the missing buyer", "no_route": "the missing route", "icc": "telling ideas apart"}
-    return _listed([words.get(name, name.replace("_", " ")) for name in rows["metric"]])
+    return _listed([_WORDS.get(name, name) for name in rows["metric"]])
+
+
+def _quoted(names: "pd.Series[str]") -> list[str]:
+    return [f'"{name}"' for name in names]
 
 
 def _listed(names: list[str]) -> str:
