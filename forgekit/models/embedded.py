@@ -1,6 +1,7 @@
 """An open model in this process, through mistral.rs, with its replies held to the schema by a grammar."""
 
 import json
+import os
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,11 @@ from forgekit.models.options import LocalOptions
 
 
 @lru_cache(maxsize=4)
-def _load(source: str, quant: str) -> Any:
+def _load(source: str, precision: str) -> Any:
+    # Its threads spin while they wait for each other, so with no core to spare any other work stalls them all.
+    for variable in ("CANDLE_NUM_THREADS", "RAYON_NUM_THREADS"):
+        os.environ.setdefault(variable, str(max((os.cpu_count() or 1) - 1, 1)))
+    os.environ.setdefault("RUST_LOG", "error")
     try:
         import huggingface_hub
         import mistralrs
@@ -24,8 +29,10 @@ def _load(source: str, quant: str) -> Any:
         if not folder.is_dir():
             wanted = ["*.json", "*.safetensors", "*.txt", "*.jinja"]
             folder = Path(huggingface_hub.snapshot_download(source, allow_patterns=wanted))
-        which: Any = mistralrs.Which.Plain(model_id=str(folder))
-        return mistralrs.Runner(which, in_situ_quant=None if quant == "none" else quant, token_source="none")
+        quant = precision if precision.startswith("Q") else None
+        dtype = getattr(mistralrs.ModelDType, "Auto" if quant else precision)
+        which: Any = mistralrs.Which.Plain(model_id=str(folder), dtype=dtype)
+        return mistralrs.Runner(which, in_situ_quant=quant, token_source="none")
     except Exception as error:
         cause = squeeze(str(error))[:160]
         raise InputError(f"local/{source} did not load ({cause}). Give a hub id or a folder of safetensors.") from None
@@ -34,7 +41,7 @@ def _load(source: str, quant: str) -> Any:
 class Embedded:
     def __init__(self, source: str, options: LocalOptions) -> None:
         self.name, self._options = f"local/{source}", options
-        self._runner = _load(source, options.quant)
+        self._runner = _load(source, options.precision)
 
     def complete(self, request: Request) -> Reply:
         import mistralrs

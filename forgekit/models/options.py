@@ -50,9 +50,10 @@ class OpenAIOptions(Options):
 
 class LocalOptions(Options):
     max_tokens: int = Field(default=3_000, gt=0)
-    quant: Literal["Q4K", "Q5K", "Q6K", "Q4_0", "Q8_0", "none"] = "Q8_0"
+    # On a CPU, mistral.rs reads a prompt three times faster in F16 than quantised, and forgekit's prompts are long.
+    precision: Literal["F16", "F32", "BF16", "Q8_0", "Q6K", "Q4K"] = "F16"
     temperature: Amount = 0.7
-    max_chars: int = Field(default=140, ge=20)
+    max_chars: int = Field(default=100, ge=20)
 
 
 class SimOptions(Options):
