@@ -125,6 +125,12 @@ class Results:
 
         return metrics(self.judgments)
 
+    def scorecard(self, thresholds: dict[str, float] | None = None) -> pd.DataFrame:
+        """The state machine's acceptance standard: a row for each panel and line. Thresholds go by `line`."""
+        from forgekit.analysis.scorecard import scorecard
+
+        return scorecard(self.runs, self.rounds, thresholds)
+
     def leaderboard(self) -> pd.DataFrame:
         """Judges on the items that they share: a row for each measure, judge and metric."""
         from forgekit.analysis.leaderboard import leaderboard

@@ -4,7 +4,8 @@ import base64
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +13,40 @@ import altair as alt
 import vl_convert
 
 from forgekit.analysis.frames import Evidence
+from forgekit.errors import InputError
 from forgekit.running.folder import write_atomically
-from forgekit.views import contents, markup
-from forgekit.views.figures import Figure
+from forgekit.views import contents, markup, overview, privacy
+from forgekit.views.figures import Figure, Section
+from forgekit.views.run_list import run_list
+from forgekit.views.wording import listed
+
+MOST_BYTES = 9_500_000
+_PRIVATE = "Left out on request. This file holds no text of any idea or model, and ideas appear as numbers."
 
 
 @cache
 def _script() -> str:
     bundle = vl_convert.javascript_bundle(vl_version="_".join(alt.SCHEMA_VERSION.split(".")[:2]))
     return f"{bundle};\n{markup.render('report.js')}"
+
+
+def _named_apart(studies: Sequence[Evidence]) -> list[Evidence]:
+    names = [study.name for study in studies]
+    return [
+        replace(study, name=f"{study.name} ({place + 1})") if names.count(study.name) > 1 else study
+        for place, study in enumerate(studies)
+    ]
+
+
+def _drawn(sections: Sequence[Section]) -> tuple[list[dict[str, Any]], dict[Figure, range]]:
+    specs: list[dict[str, Any]] = []
+    places = {}
+    with alt.data_transformers.enable("default", max_rows=None):
+        for figure in (figure for section in sections for figure in section.figures):
+            drawn = [chart.to_dict(validate=False) for chart in figure.charts().values()]
+            places[figure] = range(len(specs), len(specs) + len(drawn))
+            specs += drawn
+    return specs, places
 
 
 def write_report(
@@ -31,27 +57,31 @@ def write_report(
     transcripts: bool = True,
     thresholds: Mapping[str, float] | None = None,
 ) -> Path:
+    if not studies:
+        raise InputError("There is nothing to report. Give at least one study.")
+    if out.is_dir() or out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{out} is not an HTML file's name. Give one such as report.html.")
+    studies = _named_apart(studies if transcripts else privacy.without_text(studies))
     sections = contents.sections(studies, thresholds)
-    specs: list[dict[str, Any]] = []
-    places: dict[Figure, range] = {}
-    with alt.data_transformers.enable("default", max_rows=None):
-        for figure in (part for section in sections for part in section.parts if isinstance(part, Figure)):
-            drawn = [chart.to_dict(validate=False) for chart in figure.charts().values()]
-            places[figure] = range(len(specs), len(specs) + len(drawn))
-            specs += drawn
+    specs, places = _drawn(sections)
+    if not transcripts:
+        privacy.without_hashes(specs)
+    data = privacy.without_paths(json.dumps(specs, separators=(",", ":")), studies).replace("<", "\\u003c")
     script = _script()
-    page = markup.render(
+    scripts = f'<script type="application/json" id="specs">{data}</script>\n<script type="module">{script}</script>'
+    page = partial(
+        markup.render,
         "report.html",
-        title=title or ", ".join(study.name for study in studies),
-        extent="",
-        notices=[],
+        title=title or listed(study.name for study in studies),
+        extent=overview.extent(studies),
+        notices=overview.notices(studies),
         sections=sections,
         places=places,
-        runs={},
-        left_out=[],
         script_hash=f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'",
     )
-    data = json.dumps(specs, separators=(",", ":")).replace("<", "\\u003c")
-    scripts = f'<script type="application/json" id="specs">{data}</script>\n<script type="module">{script}</script>'
-    write_atomically(out, f"{page}\n{scripts}\n</body>\n</html>\n")
+    body = page(runs={}, left_out=[_PRIVATE])
+    if transcripts:
+        runs, left_out = run_list(studies, MOST_BYTES - len(f"{body}{scripts}".encode()))
+        body = page(runs=runs, left_out=left_out)
+    write_atomically(out, f"{privacy.without_paths(body, studies)}\n{scripts}\n</body>\n</html>\n")
     return out

@@ -1,5 +1,6 @@
 """How every chart looks. Colours that stand side by side differ in lightness too, for colour-blind readers."""
 
+import textwrap
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -42,7 +43,7 @@ def coloured(field: str, colours: Mapping[str, str], present: Iterable[str] | No
 def themed(chart: Chart, title: str, stamp: str) -> Chart:
     """As wide as its place on the page. Facets cannot do that, so small multiples are separate charts."""
     if title or stamp:
-        heading = alt.Title(title, subtitle=stamp or alt.Undefined)
+        heading = alt.Title(textwrap.wrap(title, 46), subtitle=stamp or alt.Undefined)
         if not title:
             heading = alt.Title(stamp, fontSize=12, fontWeight=400, fontStyle="italic", color=MUTED)
         chart = chart.properties(title=heading)

@@ -1,0 +1,75 @@
+"""What a report must not carry: the paths of the machine that made it and, on request, any idea's or model's text."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from html import escape
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import markupsafe
+import pandas as pd
+
+from forgekit.analysis.frames import Evidence
+
+# Labels from forgekit's own vocabulary, hashes, and the names of models. Any other text column is emptied, so a
+# column that is added later stays private until it is listed here.
+_LABELS = (
+    "run_id ladder_run_id cluster panel protocol status verdict stop_reason shipped tier planted_flaw ceiling "
+    "confidence best_version gate input_version_id revised_version_id critic_verdict judge_recommendation issue_kinds "
+    "next_scope winner outcome axis step role kind model answered_by date judge measure variant order gold against"
+)
+_FRAMES = ("runs", "rounds", "rungs", "calls", "judgments", "baselines")
+
+
+def without_text(studies: Sequence[Evidence]) -> list[Evidence]:
+    """Ideas become "idea 1", "idea 2", alike in every folder. Ids go too: people name them after the idea."""
+    numbers: dict[object, str] = {}
+
+    def numbered(values: "pd.Series[Any]") -> "pd.Series[Any]":
+        for value in values.unique():
+            numbers.setdefault(value, f"idea {len(numbers) + 1}")
+        return values.map(numbers).astype("str")
+
+    def blank(frame: pd.DataFrame, foreign: bool) -> pd.DataFrame:
+        texts = frame.select_dtypes(exclude=["number", "bool"]).columns.difference(_LABELS.split())
+        names = {name: numbered(frame[name]) for name in ("idea_id", "item", *["cluster"] * foreign) if name in frame}
+        if "idea" in frame:
+            names["idea"] = names["idea_id"]
+        return frame.assign(**dict.fromkeys(texts, pd.Series(index=frame.index, dtype="str")) | names)
+
+    return [
+        replace(study, **{name: blank(getattr(study, name), study.manifest is None) for name in _FRAMES})  # type: ignore[arg-type]
+        for study in studies
+    ]
+
+
+def without_hashes(specs: Sequence[dict[str, Any]]) -> None:
+    """A hash of an idea would let a reader confirm a guess at its text."""
+    numbers: dict[object, str] = {}
+    for rows in (rows for spec in specs for rows in spec.get("datasets", {}).values()):
+        for row in rows:
+            for name in row.keys() & {"run_id", "ladder_run_id", "cluster"}:
+                row[name] = numbers.setdefault(row[name], str(len(numbers)))
+
+
+def without_paths(page: str, studies: Sequence[Evidence]) -> str:
+    """A model's name can hold the folder of its weights or its prompts, and an error can quote that or the home."""
+    panels = [panel for study in studies if study.manifest for panel in study.manifest.panels.values()]
+    names = [name for panel in panels for card in panel.values() for name in (card.name, card.identity)]
+    paths = [path for name in names for path in re.findall(r"(?:^local/|prompts=)((?:[/\\~]|\w:)[^,]+)", name)]
+    paths += [str(study.folder.path) for study in studies if study.folder]
+    short, seen = {}, Counter[str]()
+    for path in dict.fromkeys(paths):
+        last = PureWindowsPath(path).name
+        seen[last] += 1
+        short[path] = f"…{seen[last] if seen[last] > 1 else ''}/{last}"
+    short[str(Path.home() / "_")[:-1]] = "~/"
+    # The page is HTML and the charts are JSON, so a path stands there in each one's spelling.
+    spellings = (escape, lambda text: str(markupsafe.escape(text)), lambda text: json.dumps(text)[1:-1])
+    swaps = {spell(path): spell(name) for path, name in short.items() if len(path) > 2 for spell in spellings}
+    found = "|".join(map(re.escape, sorted(swaps, key=len, reverse=True)))
+    # Never straight after "<": a folder called /td must not rewrite the markup.
+    return re.sub(f"(?<!<)(?:{found})", lambda path: swaps[path[0]], page) if swaps else page
