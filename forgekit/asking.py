@@ -37,7 +37,7 @@ class Form(Generic[R]):
         for name in self.without:
             del fields[name]
         for name, allowed in self.narrowed.items():
-            if entry := fields[name].get("additionalProperties"):
+            if entry := _closed(fields[name]).get("additionalProperties"):
                 fields[name] = {"type": "object", "properties": dict.fromkeys(allowed, entry)}
             else:
                 fields[name] = {"type": "string", "enum": list(allowed)}
