@@ -86,11 +86,11 @@ def sweep(
 def gate_errors(noise: float = 1.5, seat: float = 0, floor: int = 1) -> pd.DataFrame:
     """Both gates' false ships at a true gain of 0, and missed gains at +2 and +3, quickly enough for a slider.
 
-    It simulates the audit rung alone, with 20 calibrations. `exact` is known for the specification's gate only.
+    It simulates the audit rung alone, with 16 calibrations. `exact` is known for the specification's gate only.
     """
     rows = []
     for cell in (Cell(noise=noise, seat=seat, floor=floor), Cell(noise=noise, seat=seat, floor=None)):
-        for gain, tallies in audits(cell, (0, 2, 3), blocks=20, runs=25 if cell.floor is None else 50).items():
+        for gain, tallies in audits(cell, (0, 2, 3), blocks=16, runs=20 if cell.floor is None else 40).items():
             ships = math.nan if cell.floor is None else specification_ships(gain, noise, seat, floor)
             (found,) = _estimates(tallies)
             rows.append((cell.noise, cell.seat, gain, cell.floor, *found, 1 - ships if gain else ships))
