@@ -63,7 +63,7 @@ def _with_go_ahead(args: Namespace, run: Callable[..., T], lite: Callable[[], St
         estimate, offer = error.estimate, ""
         if lite and not args.lite:
             args.lite = True
-            offer = f" With --lite: {lite().estimate(cache=args.cache)}."
+            offer = f" With --lite: {lite().estimate(cache=args.cache, batch=spending.get('batch', False))}."
         if estimate.dollars is None or not (sys.stdin and sys.stdin.isatty()):
             raise BudgetRequired(f"{error}{offer}", estimate) from None
         cap = math.ceil(min(estimate.dollars.most, 2 * estimate.dollars.expected + 1) * 100) / 100

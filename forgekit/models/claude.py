@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -13,8 +12,12 @@ from anthropic.types import Message
 
 from forgekit.asking import Reply, Request
 from forgekit.errors import CallFailed, InputError
-from forgekit.models.hosted import translated, unreadable
+from forgekit.models.hosted import Service
 from forgekit.models.options import ClaudeOptions
+
+Outcome = Reply | CallFailed | InputError
+# The status that a batch's item would have met as a request of its own.
+_STATUS = {"invalid_request_error": 400, "billing_error": 402, "permission_error": 403, "not_found_error": 404}
 
 
 @lru_cache(maxsize=512)
@@ -31,14 +34,10 @@ class Claude:
             self._client = anthropic.Anthropic(max_retries=0, timeout=httpx2.Timeout(timeout, connect=10))
         except anthropic.AnthropicError as error:
             raise InputError(f"{name}: {error} Set ANTHROPIC_API_KEY, or mend the profile.") from None
-        self._secret = self._client.api_key or self._client.auth_token
-        if not self._secret and self._client.credentials is None:
+        secret = self._client.api_key or self._client.auth_token
+        if not secret and self._client.credentials is None:
             raise InputError(f"{name} needs a key, and none is set. Set ANTHROPIC_API_KEY.")
-        if self._secret and not (self._secret.isascii() and self._secret.split() == [self._secret]):
-            raise InputError("ANTHROPIC_API_KEY holds a space, line break or odd character. Set it to the key alone.")
-
-    def _guarded(self) -> AbstractContextManager[None]:
-        return translated(anthropic, self.name, "ANTHROPIC_API_KEY", self._secret)
+        self._service = Service(anthropic, name, "ANTHROPIC_API_KEY", secret)
 
     def _parameters(self, request: Request) -> Any:
         effort = {"effort": self._options.effort} if self._options.effort else {}
@@ -50,13 +49,13 @@ class Claude:
         }
 
     def complete(self, request: Request) -> Reply:
-        with self._guarded():
-            message = self._client.messages.create(**self._parameters(request))
-        return self._reply(message)
+        parameters = self._parameters(request)
+        with self._service.guarded():
+            return self._reply(self._client.messages.create(**parameters))
 
     def _reply(self, message: object) -> Reply:
         if not isinstance(message, Message) or not isinstance(message.content, list) or not message.usage:
-            raise unreadable(self.name, "not a message")
+            raise self._service.unreadable("not a message")
         usage = message.usage
         cached = usage.cache_read_input_tokens or 0
         return Reply(
@@ -70,42 +69,52 @@ class Claude:
 
     def submit(self, requests: Mapping[str, Request]) -> str:
         items: Any = [{"custom_id": key, "params": self._parameters(request)} for key, request in requests.items()]
-        with self._guarded():
-            batch = self._client.messages.batches.create(requests=items)
-        if not isinstance(getattr(batch, "id", None), str):
-            raise unreadable(self.name, "not a batch")
-        return batch.id
+        with self._service.guarded(may_have_acted=range(500, 600)):
+            return self._client.messages.batches.create(requests=items).id
 
-    def find_batches(self, size: int, since: datetime) -> list[str]:
+    def find_batches(self, size: int, since: datetime, until: datetime) -> list[str]:
         """The batches that could be one whose creation was never confirmed."""
         found = []
-        with self._guarded():
+        with self._service.guarded():
             for batch in self._client.messages.batches.list(limit=100):
                 if batch.created_at < since:
                     break
-                if sum(batch.request_counts.model_dump().values()) == size:
+                if batch.created_at <= until and _size(batch) == size:
                     found.append(batch.id)
         return found
 
-    def collect(self, batch_id: str) -> dict[str, Reply | CallFailed] | None:
-        """Each item's outcome by its key, or None while the batch is still running."""
+    def collect(self, batch_id: str) -> dict[str, Outcome] | None:
+        """Each item's outcome by its key, or None while the batch is still running. LookupError if it is gone."""
         batches = self._client.messages.batches
-        with self._guarded():
+        with self._service.guarded():
             try:
-                if getattr(batches.retrieve(batch_id), "processing_status", None) != "ended":
+                batch = batches.retrieve(batch_id)
+                if batch.processing_status != "ended":
                     return None
-                items = list(batches.results(batch_id))
+                if not batch.results_url:
+                    raise LookupError(batch_id)
+                outcomes = {item.custom_id: self._outcome(item.result) for item in batches.results(batch_id)}
             except anthropic.NotFoundError:
                 raise LookupError(batch_id) from None
             except httpx2.HTTPError as error:  # the SDK does not wrap a download that breaks off
-                raise unreadable(self.name, type(error).__name__) from None
-        return {item.custom_id: self._outcome(item.result) for item in items}
+                raise self._service.unreadable(type(error).__name__) from None
+            if len(outcomes) < _size(batch):
+                raise self._service.unreadable("some results are missing")
+        return outcomes
 
-    def _outcome(self, result: Any) -> Reply | CallFailed:
+    def _outcome(self, result: Any) -> Outcome:
         if result.type == "succeeded":
             return self._reply(result.message)
-        detail = result.error.error.message if result.type == "errored" else "not run"
-        return CallFailed(f"{self.name}: batch item {result.type} ({detail})", retry=True, wait=0)
+        status, detail = 0, "not run"
+        if result.type == "errored":
+            status, detail = _STATUS.get(result.error.error.type, 500), result.error.error.message
+        said = self._service.said(f"batch item {result.type} ({detail})")
+        return self._service.fatal(status, detail) or CallFailed(said, retry=True, wait=0)
+
+
+def _size(batch: Any) -> int:
+    counts = batch.request_counts
+    return int(counts.processing + counts.succeeded + counts.errored + counts.canceled + counts.expired)
 
 
 connect = Claude

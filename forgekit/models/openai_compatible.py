@@ -6,7 +6,7 @@ from typing import Any
 from forgekit.asking import Reply, Request
 from forgekit.errors import InputError
 from forgekit.models.capping import capped
-from forgekit.models.hosted import translated, unreadable
+from forgekit.models.hosted import Service
 from forgekit.models.options import OpenAIOptions
 
 
@@ -17,17 +17,21 @@ class OpenAICompatible:
             import openai
         except ImportError:
             raise InputError(f'{self.name} needs the openai extra. In the checkout: pip install ".[openai]"') from None
-        self._sdk = openai
         # OpenAI's own key goes to another server only if api_key_env names it.
-        self._variable = options.api_key_env or (None if options.base_url else "OPENAI_API_KEY")
-        self._secret = os.environ.get(self._variable, "").strip() if self._variable else None
-        if self._secret == "":
-            which = "the variable that api_key_env names" if options.api_key_env else "OPENAI_API_KEY"
+        variable = options.api_key_env or (None if options.base_url else "OPENAI_API_KEY")
+        secret = os.environ.get(variable, "").strip() if variable else None
+        # The option's value is never shown, in case the key itself was put there.
+        which = "the variable that api_key_env= names" if options.base_url or options.api_key_env else "OPENAI_API_KEY"
+        if secret == "":
             raise InputError(
                 f"{self.name} needs a key. Set {which}, or give the base_url= of a server that needs none."
             )
+        self._service = Service(openai, self.name, which, secret)
         self._client = openai.OpenAI(
-            api_key=self._secret or "none", base_url=options.base_url, max_retries=0, timeout=options.timeout
+            api_key=secret or "none",
+            base_url=options.base_url,
+            max_retries=0,
+            timeout=openai.Timeout(options.timeout, connect=10),
         )
 
     def complete(self, request: Request) -> Reply:
@@ -39,8 +43,7 @@ class OpenAICompatible:
             "temperature": options.temperature,
             "reasoning_effort": options.effort,
         }
-        remedy = self._variable or "that api_key_env= names the variable that holds it"
-        with translated(self._sdk, self.name, remedy, self._secret):
+        with self._service.guarded():
             completion = self._client.chat.completions.create(
                 model=self._id,
                 messages=[{"role": "user", "content": request.prompt}],
@@ -51,10 +54,10 @@ class OpenAICompatible:
                 seed=request.seed,
                 **{key: value for key, value in optional.items() if value is not None},
             )
-        if not getattr(completion, "choices", None):
-            raise unreadable(self.name, "not a completion")
-        choice, usage = completion.choices[0], completion.usage
-        stop = "refusal" if choice.message.refusal else choice.finish_reason
+            if not getattr(completion, "choices", None):
+                raise self._service.unreadable("not a completion")
+            choice, usage = completion.choices[0], completion.usage
+            stop = "refusal" if choice.message.refusal else choice.finish_reason
         return Reply(
             text=choice.message.content or choice.message.refusal or "",
             input_tokens=usage and usage.prompt_tokens,

@@ -4,6 +4,7 @@ import time
 import uuid
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,8 +22,10 @@ T = TypeVar("T")
 
 # Far inside the service's limits of 100,000 requests and 256 MB, even for the longest prompts.
 BATCH_SIZE = 2_000
+FIRST_WAIT = 0.1
 _POLL_TRIES = 8
-_CLOCK_SKEW = timedelta(minutes=5)
+# How far the service's time of creation can lie from ours, through a wrong clock or a slow upload.
+_LEEWAY = timedelta(minutes=30)
 
 
 class Note(Frozen):
@@ -55,27 +58,29 @@ def submit(requests: Mapping[str, Request], sender: Member, folder: Folder) -> P
     return path
 
 
-def collect(path: Path, memory: Memory, tick: Callable[[], None]) -> dict[str, Paid | CallFailed]:
+def collect(path: Path, memory: Memory, tick: Callable[[], None]) -> dict[str, Paid | ForgekitError]:
     """Wait for a batch and put its replies in the cache. Only then is its note removed."""
     note = read_stored(path, Note)
     claude: Any = member(note.model).model
-    ids = [note.batch_id] if note.batch_id else None
-    outcomes: dict[str, Reply | CallFailed] = {}
-    # A stranger's batch of the same size does no harm: its items have other keys.
-    for batch_id in ids or _patiently(lambda: claude.find_batches(len(note.keys), note.submitted - _CLOCK_SKEW), tick):
+    # Another batch of the same size does no harm: only replies to these very keys are taken from it.
+    alike = partial(claude.find_batches, len(note.keys), note.submitted - _LEEWAY, note.submitted + _LEEWAY)
+    lost = CallFailed(f"{note.model}: the batch did not arrive", retry=True)
+    kept: dict[str, Paid | ForgekitError] = dict.fromkeys(note.keys, lost)
+    for batch_id in [note.batch_id] if note.batch_id else _patiently(alike, tick):
         try:
-            outcomes |= _patiently(lambda batch_id=batch_id: claude.collect(batch_id), tick)  # type: ignore[misc]
+            outcomes = _patiently(partial(claude.collect, batch_id), tick)
         except LookupError:
             raise InputError(
-                f"The service does not know batch {batch_id}. Use the key that sent it, or delete {path} to ask again."
+                f"The service has no results of batch {batch_id}. Use the key that sent it, "
+                f"or delete {path} to ask again."
             ) from None
-    kept: dict[str, Paid | CallFailed] = {}
-    for key in note.keys:
-        outcome = outcomes.get(key) or CallFailed(f"{note.model}: the batch did not arrive", retry=True)
-        if isinstance(outcome, Reply):
-            kept[key] = memory.cache.keep(key, receipt(outcome, note.price, memory.manifest.study_id, None))
-        else:
-            kept[key] = outcome
+        for key, outcome in outcomes.items():
+            if key in kept and not isinstance(kept[key], Paid):
+                if isinstance(outcome, Reply):
+                    outcome = memory.cache.keep(key, receipt(outcome, note.price, memory.manifest.study_id, None))
+                kept[key] = outcome
+        if all(isinstance(outcome, Paid) for outcome in kept.values()):
+            break
     path.unlink()
     return kept
 
@@ -92,4 +97,4 @@ def _patiently(poll: Callable[[], T | None], tick: Callable[[], None]) -> T:
             if failures == _POLL_TRIES:
                 raise ForgekitError(f"{error}. The batch is noted in the folder: run again to collect it.") from None
         tick()
-        time.sleep(min(max((time.monotonic() - started) / 10, 0.1 * 2**failures), 60))
+        time.sleep(min(max((time.monotonic() - started) / 10, FIRST_WAIT * 2**failures), 60))

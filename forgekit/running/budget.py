@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 
 from forgekit.asking import Request
 from forgekit.errors import InputError
@@ -32,10 +33,10 @@ class Budget:
     unpriced_calls: int = 0
 
     def __post_init__(self) -> None:
-        if self.limit is not None and not 0 <= self.limit < math.inf:
-            raise InputError(f"A budget of {self.limit} is no cap. Give an amount of dollars, zero or more.")
-        if self.max_calls is not None and self.max_calls < 0:
-            raise InputError(f"max_calls is {self.max_calls}. Give a number of calls, zero or more.")
+        if self.limit is not None and not (isinstance(self.limit, Real) and 0 <= self.limit < math.inf):
+            raise InputError(f"A budget of {self.limit!r} is no cap. Give an amount of dollars, zero or more.")
+        if self.max_calls is not None and not (isinstance(self.max_calls, Real) and 0 <= self.max_calls < math.inf):
+            raise InputError(f"max_calls is {self.max_calls!r}. Give a number of calls, zero or more.")
 
     @property
     def dollars_left(self) -> float:

@@ -32,6 +32,9 @@ class _TextOnly(diskcache.Disk):  # type: ignore[misc]
             raise sqlite3.DataError("it holds an entry that is not plain text")
         return value
 
+    def remove(self, file_path: str) -> None:
+        """No entry of ours has a file, and someone else's could name any."""
+
 
 class Cache:
     def __init__(self, path: str | Path | None) -> None:
@@ -53,6 +56,8 @@ class Cache:
         return InputError(f"The cache in {self.path} cannot be used: {cause}. Name another cache folder.")
 
     def get(self, key: str) -> Paid | None:
+        if self._opened is None and not self.path.exists():
+            return None
         try:
             text = self.open().get(key)
             return None if text is None else Paid.model_validate_json(text)

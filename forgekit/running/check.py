@@ -12,6 +12,7 @@ from forgekit.machine.replies import Assessment, Brief, Critique, Memo, Revision
 from forgekit.models.panel import Member
 from forgekit.prompts import Prompts
 from forgekit.running.budget import Budget, worst_case
+from forgekit.running.estimate import dollars
 from forgekit.running.receipts import receipt
 
 _ASK = "This is a connection test. Answer with one JSON object that fits the schema, with the word ok in each text."
@@ -31,11 +32,13 @@ def check(member: Member, budget: Budget) -> Iterator[tuple[str, str | None]]:
     if member.card.simulated:
         raise InputError("The simulator has no key and no server to check. Name a real model.")
     model, prompts = member.model, Prompts({"check": _ASK})
+    questions = [Question("judge", asked.reply_type.__name__, "check", asked, {}) for asked in FORMS]
+    requests = [Request(question, Idea(_ASK), 0, 0, prompts) for question in questions]
     if member.price and member.price.output and budget.limit is None:
-        raise BudgetRequired(f"The check makes {len(FORMS)} short paid calls. To go ahead, set --budget.")
-    for asked in FORMS:
-        name = asked.reply_type.__name__
-        request = Request(Question("judge", name, "check", asked, {}), Idea(_ASK), 0, 0, prompts)
+        enough = dollars(2 * max(worst_case(request, member) for request in requests))
+        raise BudgetRequired(f"The check makes {len(FORMS)} short paid calls. To go ahead, set --budget, say {enough}.")
+    for request in requests:
+        name, asked = request.question.step, request.question.form
         worst = worst_case(request, member)
         if not budget.reserve(worst, member):
             yield name, "not asked, since the budget does not cover it"

@@ -2,11 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from forgekit.asking import Asking
+from forgekit.asking import Asking, Demand
 from forgekit.models.panel import Member
 from forgekit.models.prices import BATCH_DISCOUNT
 from forgekit.running.batches import awaited_keys
@@ -15,6 +15,7 @@ from forgekit.running.memory import Memory
 from forgekit.running.play import Play
 
 _SCHEMA_TOKENS = 900
+_EVERY_KIND = "*"
 
 
 class Span(NamedTuple):
@@ -31,7 +32,7 @@ def dollars(amount: float) -> str:
 
 @dataclass(frozen=True)
 class Estimate:
-    """What is left to pay, for runs that end with no reply asked again. `dollars` is None if a price is unknown.
+    """What is left to pay, if no reply is asked again and no run is declined. `dollars` is None without a price.
 
     The least assumes short replies and no thinking, and the most that every reply uses all of its max_tokens.
     """
@@ -68,6 +69,10 @@ class Outlook:
     members: dict[Member, None] = field(default_factory=dict)
 
 
+def _voice(member: Member) -> tuple[str, ...]:
+    return (member.card.identity, *member.card.prompts.values())
+
+
 class Rehearsal:
     """Replays every unfinished job against what is known, and asks nobody."""
 
@@ -77,6 +82,7 @@ class Rehearsal:
         self._needed = {job.after for job in jobs}
         self._plays: dict[Job, Play] = {}
         self._covered = 0
+        self._asked: set[tuple[object, ...]] = set()
         self.outlooks = {job: self._outlook(job) for job in jobs if not memory.finished(job)}
         outlooks = self.outlooks.values()
         self.members = list({member: None for outlook in outlooks for member in outlook.members})
@@ -92,13 +98,9 @@ class Rehearsal:
         )
 
     def _outlook(self, job: Job) -> Outlook:
-        outlook, covered = Outlook(), self._replay(job)
-        for demand in job.demands if covered is not None else ():
-            had = covered[demand.role, demand.kind] if covered else 0
-            counts = [max(count - had, 0) for count in (demand.least, demand.expected, demand.most)]
+        outlook = Outlook()
+        for demand, counts in self._calls_left(job):
             member = job.members[demand.role]
-            if not counts[2]:
-                continue
             outlook.members[member] = None
             outlook.calls = [total + count for total, count in zip(outlook.calls, counts, strict=True)]
             if price := member.price:
@@ -118,6 +120,30 @@ class Rehearsal:
                 outlook.headroom = max(outlook.headroom, share * costs[2])
         return outlook
 
+    def _calls_left(self, job: Job) -> Iterator[tuple[Demand, list[float]]]:
+        """Least, expected and most. Runs of one text and repeat share calls for as long as their models agree."""
+        if (covered := self._replay(job)) is None:
+            return
+        text = (job.idea.text, job.idea.constraints, job.repeat, *job.part.values())
+        lineage = (*text, job.protocol, job.after and frozenset(map(_voice, job.after.cast.values())))
+        for demand in job.demands:
+            member = job.members[demand.role]
+            lineage += (demand.kind, _voice(member))
+            may_share, will_share = self._again((*text, demand.role, *lineage[-2:])), self._again(lineage)
+            counts = [
+                max(count - covered[demand.role, demand.kind], 0)
+                for count in (demand.least, demand.expected, demand.most)
+            ]
+            if not member.card.simulated:
+                counts[:2] = 0 if may_share else counts[0], 0 if will_share else counts[1]
+            if counts[2] and not covered[demand.role, _EVERY_KIND]:
+                yield demand, counts
+
+    def _again(self, question: tuple[object, ...]) -> bool:
+        known = len(self._asked)
+        self._asked.add(question)
+        return len(self._asked) == known
+
     def _replay(self, job: Job) -> Counter[tuple[str, str]] | None:
         """How many questions of each role and kind need no new call, or None if none does."""
         before = None
@@ -133,10 +159,10 @@ class Rehearsal:
         play = self._go(job, job.begin(before), steps)
         if job in self._needed:
             self._plays[job] = play
-        if play.status is None and job.foreseen:
-            self._go(job, job.foreseen(), steps)
+        ahead = self._go(job, job.foreseen(), steps) if play.status is None and job.foreseen else None
+        through = [(one.request.question.role, _EVERY_KIND) for one, *_ in ahead.used] if ahead and ahead.status else []
         self._covered += len(steps)
-        return None if play.status else Counter(steps.values())
+        return None if play.status else Counter([*steps.values(), *through])
 
     def _go(self, job: Job, asking: Asking[Any], steps: dict[str, tuple[str, str]]) -> Play:
         play = Play(job, asking, self._memory)

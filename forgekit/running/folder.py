@@ -3,7 +3,8 @@
 import json
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from copy import deepcopy
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -111,25 +112,44 @@ class Folder:
     def save(self, manifest: Manifest) -> None:
         write_atomically(self.path / "study.json", manifest.model_dump_json(indent=1, exclude_none=True))
 
+    @property
+    def begun(self) -> bool:
+        return (self.path / "study.json").exists()
+
     @contextmanager
     def locked(self) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
+        """A folder made here is taken away again if no study begins in it."""
+        made = [path for path in (self.path, *self.path.parents) if not path.exists()]
         try:
+            self.path.mkdir(parents=True, exist_ok=True)
             lock = FileLock(self.path / ".lock").acquire(blocking=False)
         except Timeout:
             raise InputError(
                 f"Another process is working in {self.path}. Wait for it, or use another folder."
             ) from None
-        with lock:
-            yield
+        except OSError as error:
+            raise InputError(f"Cannot write in {self.path}: {error.strerror}. Name another folder.") from None
+        try:
+            with lock:
+                yield
+        finally:
+            if not self.begun:
+                (self.path / ".lock").unlink(missing_ok=True)
+                for path in (self.path / "runs", self.path / "batches", *made) if made else ():
+                    with suppress(OSError):
+                        path.rmdir()
 
-    def manifest_with(self, jobs: Sequence[Job]) -> Manifest:
-        """What study.json will be once these jobs are added. Whatever they would change in it is refused."""
-        manifest = Manifest(study_id=uuid.uuid4().hex, forgekit_version=__version__, prompts=packaged().texts)
+    def opening_manifest(self) -> Manifest:
+        """What binds the next command. Nothing does until there is a run, but the id stays: the cache knows it."""
         if self.in_use():
-            manifest = self.manifest().model_copy(update={"prompts": self.prompts()})
-        elif (self.path / "study.json").exists():
-            manifest = manifest.model_copy(update={"study_id": self.manifest().study_id})
+            return self.manifest().model_copy(update={"prompts": self.prompts()})
+        study_id = self.manifest().study_id if self.begun else uuid.uuid4().hex
+        return Manifest(study_id=study_id, forgekit_version=__version__, prompts=packaged().texts)
+
+    def manifest_with(self, jobs: Sequence[Job], before: Manifest) -> Manifest:
+        """What study.json will be once these jobs are added. Whatever they would change in it is refused."""
+        grown = {name: dict(getattr(before, name)) for name in ("ideas", "settings", "planned")}
+        manifest = before.model_copy(update=grown | {"panels": deepcopy(before.panels)})
         simulated = any(card.simulated for panel in manifest.panels.values() for card in panel.values())
         for job in jobs:
             self._add_idea(manifest, job, simulated)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 
 from forgekit.errors import BudgetRequired, ForgekitError, InputError
@@ -14,6 +15,8 @@ from forgekit.running.memory import Memory
 from forgekit.running.scheduler import Progress, Scheduler
 
 CONCURRENCY = 8
+# A budget is only a cap, and one that just equals the expected cost falls short half of the time.
+_MARGIN = 1.5
 
 
 @dataclass(frozen=True)
@@ -44,23 +47,26 @@ def execute(
     concurrency: int = CONCURRENCY,
     batch: bool = False,
 ) -> Ending:
-    if concurrency < 1:
-        raise InputError(f"A concurrency of {concurrency} makes no call. Give 1 or more.")
+    if not isinstance(concurrency, Integral) or concurrency < 1:
+        raise InputError(f"A concurrency of {concurrency!r} makes no call. Give 1 or more.")
     cap, store = Budget(budget, max_calls), Cache(cache)
     try:
         with folder.locked():
             memory = Memory(folder, store, jobs)
             rehearsal = Rehearsal(jobs, memory, batch)
             _prepare(rehearsal, cap, store)
+            new = not folder.begun
             folder.save(memory.manifest)
             scheduler = Scheduler(jobs, rehearsal.outlooks, memory, cap, concurrency, batch, watch)
             try:
                 scheduler.run()
             except InputError:
-                _forget_idle_panels(memory)
+                _withdraw(jobs, memory, scheduler.board.refused)
+                if new and not memory.fresh and not folder.in_use():
+                    (folder.path / "study.json").unlink()
                 raise
             left = [job for job in jobs if not memory.finished(job)]
-            stopped = scheduler.stopped_by and _needs(scheduler.stopped_by, left, memory, batch)
+            stopped = scheduler.stopped_by and _needs(scheduler, left, memory, batch)
             return Ending(len(left), _failures(scheduler.failures), stopped)
     except OSError as error:
         raise ForgekitError(
@@ -89,33 +95,43 @@ def _prepare(rehearsal: Rehearsal, cap: Budget, store: Cache) -> None:
             store.open()
 
 
-def _needs(cause: str, left: Sequence[Job], memory: Memory, batch: bool) -> str | None:
+def _needs(scheduler: Scheduler, left: Sequence[Job], memory: Memory, batch: bool) -> str | None:
     if not left:
         return None
     memory.fresh.clear()
     memory.calls_of.cache_clear()
     rest = Rehearsal(left, memory, batch)
     count = f"Stopped with {len(left):,} {'run' if len(left) == 1 else 'runs'} to go"
-    if cause == "budget":
+    if scheduler.stopped_by == "budget":
+        expected = scheduler.overrun * rest.priced.expected
         # The last call must be able to reserve its worst case, though it will spend far less.
-        needed = rest.priced.expected + max(outlook.headroom for outlook in rest.outlooks.values())
-        most = dollars(max(needed, rest.priced.most))
-        return f"{count}: the budget is used up. Run again with a budget of about {dollars(needed)} (at most {most})."
-    if cause == "max_calls":
+        needed = _MARGIN * expected + max(outlook.headroom for outlook in rest.outlooks.values())
+        return (
+            f"{count}: the budget is used up. Run again with a budget of {dollars(needed)}; "
+            f"the rest should cost about {dollars(expected)}."
+        )
+    if scheduler.stopped_by == "max_calls":
         calls = rest.estimate.calls
-        needed = max(calls.expected, 1)
-        return f"{count}: max_calls is used up. Run again with about {needed:,.0f} calls (at most {calls.most:,.0f})."
-    return f"{count}: {cause}. Run again when the service is back."
+        return (
+            f"{count}: max_calls is used up. Run again with {max(calls.most, 1):,.0f} calls; "
+            f"the rest should take about {max(calls.expected, 1):,.0f}."
+        )
+    return f"{count}: {scheduler.stopped_by}. Run again when the service is back."
 
 
-def _forget_idle_panels(memory: Memory) -> None:
-    """A misspelt model must not stay in the folder for ever, as a panel whose runs never started."""
-    manifest = memory.manifest
-    active = {entry.panel for run_id, entry in manifest.planned.items() if run_id in memory.status}
-    if not memory.folder.batch_paths():
-        planned = {run_id: entry for run_id, entry in manifest.planned.items() if entry.panel in active}
-        panels = {name: cards for name, cards in manifest.panels.items() if name in active}
-        memory.folder.save(manifest.model_copy(update={"planned": planned, "panels": panels}))
+def _withdraw(jobs: Sequence[Job], memory: Memory, refused: set[str]) -> None:
+    """A misspelt model must not stay in the folder, with runs that can never end and settings that bar the right one.
+
+    What other models answered for those runs stays in the cache, and is booked to the runs that take their place.
+    """
+    folder, kept = memory.folder, []
+    for job in jobs:
+        silent = set() if job.run_id in memory.before.planned else job.model_names - memory.heard
+        if silent & refused:
+            folder.run_path(job.run_id).unlink(missing_ok=True)
+        elif not silent or job.run_id in memory.status:
+            kept.append(job)
+    folder.save(folder.manifest_with(kept, memory.before))
 
 
 def _failures(errors: Sequence[str]) -> tuple[str, ...]:

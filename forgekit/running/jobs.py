@@ -32,6 +32,7 @@ class Job:
     part: dict[str, Any] = field(default_factory=dict)
     after: "Job | None" = None
     # Questions that come later in the run and yet depend on no reply, so that an estimate can look them up too.
+    # Once it ends, the roles that it asked have no more to do.
     foreseen: Callable[[], Asking[Any]] | None = None
 
     @property
@@ -53,6 +54,12 @@ class Job:
     def cast(self) -> dict[str, Member]:
         """The members that this run can call on."""
         return {demand.role: self.members[demand.role] for demand in self.demands}
+
+    @property
+    def model_names(self) -> set[str]:
+        """The models whose names this run's id rests on."""
+        own = {member.card.name for member in (self.cast or self.members).values()}
+        return own | (self.after.model_names if self.after else set())
 
     @cached_property
     def run_id(self) -> str:

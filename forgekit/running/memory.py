@@ -8,13 +8,16 @@ from forgekit.prompts import Prompts
 from forgekit.running.cache import Cache
 from forgekit.running.folder import Damaged, Folder, read_stored
 from forgekit.running.jobs import Job
-from forgekit.running.stored import Answer, Call, Manifest, RunFile, Status
+from forgekit.running.stored import Answer, Call, RunFile, Status
 
 
 class Memory:
     def __init__(self, folder: Folder, cache: Cache, jobs: Sequence[Job]) -> None:
         self.folder, self.cache = folder, cache
-        self.manifest: Manifest = folder.manifest_with(jobs)
+        self.before = folder.opening_manifest()
+        self.manifest = folder.manifest_with(jobs, self.before)
+        # The names of the models that have answered some run of this folder.
+        self.heard: set[str] = set()
         self.status: dict[str, Status] = {}
         self.damaged: set[str] = set()
         # Keys whose cost a run of this folder already carries, and keys answered during this invocation.
@@ -35,6 +38,7 @@ class Memory:
 
     def _index(self, run: RunFile) -> None:
         self.status[run.run_id] = run.status
+        self.heard.update(call.model for call in run.calls)
         self._holder.update((call.key, run.run_id) for call in run.calls)
         self.booked.update(call.key for call in run.calls if not call.cached)
 
@@ -60,4 +64,5 @@ class Memory:
             path.replace(path.with_suffix(".damaged"))
             self.damaged.remove(run.run_id)
         self.folder.write(run)
+        self.heard.update(call.model for call in run.calls)
         self.status[run.run_id] = run.status

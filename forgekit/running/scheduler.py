@@ -56,13 +56,14 @@ class Scheduler:
         watch: Callable[[Progress], None],
     ) -> None:
         self._jobs, self._outlooks, self._memory, self._budget, self._watch = jobs, outlooks, memory, budget, watch
-        self._board = Switchboard(memory, budget, concurrency, batch, self._report)
+        self.board = Switchboard(memory, budget, concurrency, batch, self._report)
         self._todo = [place for place, job in enumerate(jobs) if job in outlooks]
         self._parked: dict[Job, list[int]] = defaultdict(list)
         self._open = set(outlooks)
         # What each started run is still expected to need, in dollars and calls, and the sums of those.
         self._promised: dict[Play, tuple[float, float]] = {}
         self._promised_dollars = self._promised_calls = 0.0
+        self._expected_so_far = 0.0
         self._lost: Counter[Member] = Counter()
         self.failures: list[str] = []
         self._hits = self._answered = 0
@@ -78,22 +79,27 @@ class Scheduler:
             for path in self._memory.folder.batch_paths():
                 batches.collect(path, self._memory, self._report)
             while self._admit():
-                for flight in self._board.finished():
+                for flight in self.board.finished():
                     self._deliver(flight)
                 self._report()
-            if self._board.halted:
-                raise self._board.halted
+            if self.board.halted:
+                raise self.board.halted
         finally:
-            self._board.close()
+            self.board.close()
             for play in list(self._promised):
                 play.give_up("stopped", "The study was interrupted.")
                 with suppress(OSError):  # the replies are in the cache, and the error on its way says what is wrong
                     self._end(play)
             self._report(final=True)
 
+    @property
+    def overrun(self) -> float:
+        """How many times dearer than expected the calls have been. A model that thinks at length costs far more."""
+        return max(self._budget.spent / self._expected_so_far, 1) if self._expected_so_far else 1
+
     def _admit(self) -> bool:
         """Start runs, in order, while there is room and money. True while any run is under way."""
-        while self._todo and self._board.has_room and not self._board.halted:
+        while self._todo and self.board.has_room and not self.board.halted:
             job = self._jobs[self._todo[0]]
             outlook = self._outlooks[job]
             if job.after in self._open:
@@ -110,7 +116,8 @@ class Scheduler:
 
     def _affordable(self, outlook: Outlook) -> bool:
         dollars, calls = outlook.dollars[1], outlook.calls[1]
-        in_dollars = not dollars or self._promised_dollars + dollars + outlook.headroom <= self._budget.dollars_left
+        needed = self.overrun * (self._promised_dollars + dollars) + outlook.headroom
+        in_dollars = not dollars or needed <= self._budget.dollars_left
         return in_dollars and (not calls or self._promised_calls + calls <= self._budget.calls_left)
 
     def _start(self, job: Job, outlook: Outlook) -> None:
@@ -127,7 +134,7 @@ class Scheduler:
 
     def _promise(self, play: Play, dollars: float, calls: float) -> None:
         old_dollars, old_calls = self._promised.get(play, (0, 0))
-        self._promised[play] = dollars, calls = max(dollars, 0), max(calls, 0)
+        self._promised[play] = dollars, calls
         self._promised_dollars += dollars - old_dollars
         self._promised_calls += calls - old_calls
 
@@ -145,11 +152,14 @@ class Scheduler:
                 self._lost[flight.member] = 0
                 self._step = ticket.request.question.step
                 dollars, calls = self._promised[play]
-                self._promise(play, dollars - (outcome.cost_usd or 0), calls - 1)
+                outlook = self._outlooks[play.job]
+                each = outlook.dollars[1] / (outlook.calls[1] or 1)
+                self._expected_so_far += each * (place == 0)
+                self._promise(play, max(dollars - each, each), max(calls - 1, 1))
                 tickets, known = play.receive(ticket, outcome), known + (place == 0)
             elif outcome is not None:
                 play.give_up("failed", str(outcome), ticket)
-            elif self._board.halted or play.status:
+            elif self.board.halted or play.status:
                 play.give_up("stopped", "The study was halted.", ticket)
             else:
                 self.stopped_by = "max_calls" if self._budget.calls_left < 1 else "budget"
@@ -159,7 +169,7 @@ class Scheduler:
     def _follow(self, play: Play, tickets: list[Ticket], known: int) -> None:
         self._hits += len(play.used) - known
         for ticket in tickets:
-            self._board.post(ticket)
+            self.board.post(ticket)
         if play.over:
             self._end(play)
             self._report()

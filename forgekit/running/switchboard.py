@@ -7,12 +7,12 @@ import random
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from forgekit.asking import Reply
-from forgekit.errors import CallFailed, InputError
+from forgekit.errors import CallFailed, ForgekitError, InputError
 from forgekit.ideas import squeeze
 from forgekit.models.panel import Member
 from forgekit.models.prices import BATCH_DISCOUNT
@@ -49,7 +49,8 @@ class Switchboard:
     batch: bool
     tick: Callable[[], None]
     # Set by an error that every later call would meet too. Nothing more is sent, and what is in flight still lands.
-    halted: Exception | None = None
+    halted: BaseException | None = None
+    refused: set[str] = field(default_factory=set)
     _flights: dict[str, Flight] = field(default_factory=dict)
     _ready: deque[Flight] = field(default_factory=deque)
     _held: list[Flight] = field(default_factory=list)
@@ -128,7 +129,11 @@ class Switchboard:
 
     def _work(self) -> None:
         while flight := self._outbound.get():
-            self._call(flight)
+            try:
+                self._call(flight)
+            except BaseException as error:  # such as sys.exit in a user's model: the scheduler must not wait for ever
+                self._halt(flight, error)
+                self._landed.put(flight)
         self.memory.cache.close()
 
     def _call(self, flight: Flight) -> None:
@@ -149,11 +154,16 @@ class Switchboard:
             flight.outcome = error
         except Exception as error:
             if isinstance(error, InputError) or flight.outcome is not None:
-                self.halted = self.halted or error
+                self._halt(flight, error)
             else:
                 cause = squeeze(f"{member.card.name} raised {type(error).__name__}: {error}")[:300]
                 flight.outcome = CallFailed(cause, retry=False, maybe_billed=True)
         self._landed.put(flight)
+
+    def _halt(self, flight: Flight, error: BaseException) -> None:
+        self.halted = self.halted or error
+        if flight.outcome is None:
+            self.refused.add(flight.member.card.name)
 
     def _settle(self, flight: Flight) -> list[Flight]:
         outcome = flight.outcome
@@ -185,19 +195,22 @@ class Switchboard:
         for member, flights in waves.items():
             for start in range(0, len(flights), batches.BATCH_SIZE):
                 part = flights[start : start + batches.BATCH_SIZE]
+                requests = {flight.key: flight.tickets[0].request for flight in part}
                 try:
-                    requests = {flight.key: flight.tickets[0].request for flight in part}
                     sent[batches.submit(requests, member, self.memory.folder)] = part
-                except CallFailed as error:
-                    for flight in part:
-                        flight.outcome = error
-                        ended += self._settle(flight)
+                except (CallFailed, InputError) as error:
+                    ended += self._settle_batch(part, dict.fromkeys(requests, error))
         for path, part in sent.items():
-            outcomes = batches.collect(path, self.memory, self.tick)
-            for flight in part:
-                flight.outcome = outcomes[flight.key]
-                ended += self._settle(flight)
+            ended += self._settle_batch(part, batches.collect(path, self.memory, self.tick))
         return ended
+
+    def _settle_batch(self, flights: list[Flight], outcomes: Mapping[str, Paid | ForgekitError]) -> list[Flight]:
+        for flight in flights:
+            if isinstance(outcome := outcomes[flight.key], Paid | CallFailed):
+                flight.outcome = outcome
+            else:
+                self._halt(flight, outcome)
+        return [ended for flight in flights for ended in self._settle(flight)]
 
     def close(self) -> None:
         self.halted = self.halted or InterruptedError()
