@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -159,6 +160,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a paid result must print, whatever the terminal can show
     try:
+        if re.search(r"[\ud800-\udfff]", "".join(sys.argv[1:] if argv is None else argv)):
+            raise InputError("The command holds bytes that are not text. Enter it as UTF-8.")
         arguments = parser().parse_args(argv)
         from forgekit import commands
 

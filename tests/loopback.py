@@ -49,6 +49,10 @@ _KEYWORDS |= {"description", "title", "default", "pattern", "format", "minItems"
 _ERRORS = {400: "invalid_request", 401: "authentication", 404: "not_found", 429: "rate_limit", 529: "overloaded"}
 
 
+def ideas(count, start=0):
+    return [f"Chase unpaid invoices for dental labs in district {number}." for number in range(start, start + count)]
+
+
 def fitting(schema, draw, recase=False):
     """A value that fits the schema."""
 
@@ -152,6 +156,12 @@ class Loopback(ThreadingHTTPServer):
     @property
     def calls(self):
         return [seen for seen in self.seen if seen.prompt]
+
+    @property
+    def paid_twice(self):
+        """How many billed requests repeat an earlier one. Repeats of an idea do so on purpose."""
+        paid = [(seen.model, seen.prompt) for seen in self.seen if seen.billed]
+        return len(paid) - len(set(paid))
 
     @property
     def billed(self):

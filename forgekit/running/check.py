@@ -45,8 +45,11 @@ def check(member: Member, budget: Budget) -> Iterator[tuple[str, str | None]]:
             continue
         try:
             answer = receipt(model.complete(request), member.price, "", 0)
-        except CallFailed as error:
-            budget.settle(worst, None if error.maybe_billed else 0)
+        except (CallFailed, InputError) as error:
+            # Once a call has passed, the key and the name are right, and a refusal is about this schema.
+            if isinstance(error, InputError) and budget.calls == 1:
+                raise
+            budget.settle(worst, None if isinstance(error, CallFailed) and error.maybe_billed else 0)
             yield name, str(error)
             continue
         budget.settle(worst, answer.cost_usd)

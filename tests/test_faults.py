@@ -1,0 +1,217 @@
+"""What a service, or a user's own model, can do wrong, and what it costs."""
+
+import json
+import os
+from random import Random
+
+import pytest
+from loopback import KEY, OPUS, SONNET, fitting, ideas
+
+import forgekit as fk
+from forgekit.running import scheduler, switchboard
+
+IDEA, OTHER = ideas(2)
+
+
+@pytest.fixture(params=["claude", "openai"])
+def model(request, server):
+    return SONNET if request.param == "claude" else server.openai()
+
+
+def on_critique_of(idea, fault):
+    return lambda seen: fault if seen.asks_for("marks") and idea in seen.prompt else None
+
+
+def test_passing_faults_are_retried_and_the_run_ends_as_it_would_have(server, model, tmp_path):
+    calm = fk.refine(IDEA, model, budget=9, cache=tmp_path / "other")
+    server.seen.clear()
+    faults = iter([429, 500, 529, None, None, 408, "drop", "html"])
+    server.fault = lambda seen: next(faults, None)
+    run = fk.refine(IDEA, model, budget=9, concurrency=1)
+    assert run.document() == calm.document()
+    assert next(faults, "all met") == "all met"
+    assert server.paid_twice == 1  # the reply that was dropped
+
+
+def test_a_silent_server_times_out_and_is_asked_again(server, model):
+    server.fail("hang")
+    assert fk.refine(IDEA, f"{model},timeout=0.7", budget=20).status == "done"
+    assert server.paid_twice >= 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "tries", "says"),
+    [
+        (429, 5, "429"),
+        (503, 5, "503"),
+        ("drop", 5, "Connection"),
+        ("html", 5, "could not be read"),
+        ((400, "prompt is too long"), 1, "too long"),
+        ("truncate", 3, "Raise the model's max_tokens"),
+        ("refuse", 3, "refusal"),
+        ("garble", 3, "not JSON"),
+    ],
+)
+def test_a_lasting_fault_costs_one_run_and_a_rerun_mends_it(server, model, tmp_path, fault, tries, says):
+    study = fk.Study([IDEA, OTHER], model, protocol="machine", rounds=3)
+    server.fault = faulty = on_critique_of(IDEA, fault)
+    runs = study.run(tmp_path / "s", budget=20).runs
+    assert list(runs["status"]) == ["failed", "done"]
+    assert says in runs["error"][0]
+    assert runs[["score", "verdict"]].iloc[0].isna().all()
+    assert sum(faulty(seen) is not None for seen in server.calls) == tries
+
+    server.fault, sent = lambda seen: None, len(server.calls)
+    results = study.run(tmp_path / "s", budget=20)
+    assert results.status == "done"
+    assert not any(OTHER in seen.prompt or seen.asks_for("target_buyer") for seen in server.calls[sent:])
+    if fault != "drop":
+        assert results.runs["spent_usd"].sum() == pytest.approx(server.billed)
+
+
+def test_bad_replies_are_kept_and_a_rerun_goes_on_with_the_next_attempt(server, tmp_path):
+    study = fk.Study([IDEA], SONNET, protocol="machine")
+    server.fail(*["refuse"] * 4, when=lambda seen: seen.asks_for("marks"))
+    assert study.run(tmp_path / "s", budget=9).status == "failed"
+    tries = study.run(tmp_path / "s", budget=9, cache=tmp_path / "empty").calls.query("step == 'round/1/critique'")
+    assert list(tries["attempt"]) == [0, 1, 2, 3, 4]
+    assert list(tries["unusable"].notna()) == [True] * 4 + [False]
+
+
+def test_choices_in_another_letter_case_are_not_paid_for_again(server):
+    server.fault = lambda seen: "recase"
+    results = fk.Study([IDEA], SONNET, lite=True).run(budget=9)
+    assert results.status == "done"
+    assert results.calls["unusable"].isna().all()
+
+
+def test_retry_after_is_obeyed_in_place_of_the_backoff(server, monkeypatch):
+    monkeypatch.setattr(switchboard, "FIRST_WAIT", 3600)
+    server.fail(429, 429)
+    assert fk.refine(IDEA, SONNET, budget=9).status == "done"
+
+
+def test_an_outage_stops_the_study_and_costs_nothing(short_waits, monkeypatch, capsys):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)  # and the address stays the port that nothing listens on
+    results = fk.Study(ideas(60), SONNET, protocol="machine").run(budget=50)
+    assert "could not connect" in results.message
+    assert (results.runs["status"] == "failed").sum() <= scheduler.OUTAGE + 8
+    assert "without a receipt" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("fault", "says"),
+    [
+        (401, "refused the key"),
+        (404, "no such model"),
+        ((400, "Your credit balance is too low"), "credit balance"),
+        ((429, "Check your plan. " * 30 + "insufficient_quota"), "Correct the account"),
+    ],
+)
+def test_a_refusal_that_every_call_would_meet_stops_the_study_at_once(server, model, tmp_path, fault, says):
+    server.fault = lambda seen: fault
+    with pytest.raises(fk.InputError, match=says):
+        fk.Study(ideas(20), model).run(tmp_path / "new" / "s", budget=50, concurrency=4)
+    assert len(server.calls) <= 4
+    assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize("role", ["model", "judge"])
+def test_a_misspelt_model_leaves_no_trace_once_it_is_corrected(server, tmp_path, role):
+    def run(name):
+        panel = fk.Panel(**{"model": SONNET, role: f"{name},price_in=4,price_out=20"})
+        return fk.Study([IDEA], [SONNET, panel], protocol="machine").run(tmp_path / "s", budget=9)
+
+    with pytest.raises(fk.InputError, match="no such model"):
+        run("claude-opsu-5-6")
+    results = run(OPUS)
+    assert list(results.runs["status"]) == ["done", "done"]
+    assert results.runs["spent_usd"].sum() == pytest.approx(server.billed)
+    assert "opsu" not in (tmp_path / "s" / "study.json").read_text()
+
+
+def test_a_misspelt_writer_does_not_bar_the_right_one(server, tmp_path):
+    def run(writer):
+        return fk.calibrate(
+            [IDEA], SONNET, writer=writer, measures="gaming", out=tmp_path / "s", budget=9, concurrency=20
+        )
+
+    with pytest.raises(fk.InputError, match="no such model"):
+        run("claude-opsu-5-6,price_in=4,price_out=20")
+    results = run(OPUS)
+    assert results.status == "done"
+    assert not results.judgments.duplicated(["measure", "order"]).any()
+    assert results.runs["spent_usd"].sum() == pytest.approx(server.billed)
+
+
+def test_credit_that_runs_out_midway_loses_nothing(server, tmp_path):
+    server.fault = lambda seen: (400, "Your credit balance is too low") if seen.number > 8 else None
+    with pytest.raises(fk.InputError):
+        fk.Study(ideas(6), SONNET, protocol="machine").run(tmp_path / "s", budget=9, concurrency=3)
+    runs = fk.load(tmp_path / "s").runs
+    assert len(runs) == 6
+    assert runs["spent_usd"].sum() == pytest.approx(server.billed)
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_a_key_that_the_server_echoes_reaches_no_file_or_message(server, tmp_path, capsys, batch):
+    server.fault = on_critique_of(IDEA, (400, f"bad request from {KEY}"))
+    results = fk.Study([IDEA, OTHER], SONNET, protocol="machine").run(tmp_path / "s", budget=9, batch=batch)
+    assert "bad request from [key]" in results.runs["error"][0]
+    assert KEY not in "".join(capsys.readouterr())
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
+
+
+@pytest.mark.parametrize("key", ["sk-wrong", "sk-two words", "sk-line\n", "sk-caf\xe9"])
+def test_a_bad_key_is_refused_without_being_shown(server, monkeypatch, key):
+    monkeypatch.setitem(os.environ, "ANTHROPIC_API_KEY", key)
+    with pytest.raises(fk.InputError, match="ANTHROPIC_API_KEY") as refusal:
+        fk.refine(IDEA, SONNET, budget=9)
+    assert "sk-" not in str(refusal.value)
+
+
+class Own:
+    name = "own"
+
+    def __init__(self, tokens=(), trouble=lambda request: None, **options):
+        self.tokens, self.trouble, self.calls = tokens, trouble, 0
+        self.__dict__.update(options)
+
+    def complete(self, request):
+        self.calls += 1
+        text = json.dumps(fitting(request.schema, Random(request.seed)))
+        return self.trouble(request) or fk.Reply(text, *self.tokens)
+
+
+def test_a_users_own_model_is_priced_and_cached():
+    own = Own((1000, 100), price_in=1, price_out=10)
+    run, made = fk.refine(IDEA, own, budget=9), own.calls
+    assert run.cost_usd == pytest.approx(0.002 * made)
+    assert fk.refine(IDEA, own).document() == run.document()
+    assert own.calls == made
+
+
+def test_without_token_counts_each_call_counts_as_its_worst_case_and_the_cost_is_unknown():
+    own = Own(price_in=0, price_out=100, max_tokens=1000)
+    run = fk.refine(IDEA, own, budget=0.25)
+    assert (run.status, own.calls, run.cost_usd) == ("stopped", 2, None)
+
+
+def test_an_own_model_that_raises_costs_that_run():
+    own = Own(trouble=lambda request: 1 / 0 if IDEA in request.prompt else None)
+    runs = fk.Study([IDEA, OTHER], own, protocol="machine").run(max_calls=50).runs
+    assert list(runs["status"]) == ["failed", "done"]
+    assert "own raised ZeroDivisionError" in runs["error"][0]
+
+
+def test_an_own_model_that_returns_text_is_told_so():
+    with pytest.raises(fk.InputError, match="Return a Reply"):
+        fk.refine(IDEA, Own(trouble=lambda request: "{}"), max_calls=9)
+
+
+def test_an_own_model_that_exits_does_not_hang_the_study():
+    def leave(request):
+        raise SystemExit(3)
+
+    with pytest.raises(SystemExit):
+        fk.refine(IDEA, Own(trouble=leave), max_calls=9)
