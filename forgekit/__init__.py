@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from forgekit.api import analyze, calibrate, forge, load, refine, report
     from forgekit.asking import Model, Reply, Request
     from forgekit.errors import BudgetRequired, ForgekitError, InputError
+    from forgekit.experiments.sweeps import sweep
     from forgekit.ideas import Constraints, Idea
     from forgekit.models.panel import Panel
     from forgekit.reading.ideas import read_ideas
@@ -38,9 +39,10 @@ __all__ = [
     "read_ideas",
     "refine",
     "report",
+    "sweep",
 ]
 
-_HOMES = ("errors", "ideas", "asking", "reading.ideas", "studies", "api")
+_HOMES = ("errors", "ideas", "asking", "reading.ideas", "studies", "api", "experiments.sweeps")
 
 
 def __getattr__(name: str) -> Any:

@@ -156,7 +156,10 @@ class Study(_Plan):
         if auditor is None:
             same_model = any(one.identity == card.identity for one in known.values())
             made = "under other ladder prompts" if same_model else f"for {' and '.join(known)}"
-            raise InputError(f"The calibration was made {made}. Calibrate this auditor, {card.name}, first.")
+            raise InputError(
+                f"The calibration's gate was made {made}. Calibrate this auditor, {card.name}, with the gate measure, "
+                "until 19 ideas or more have all their judgments."
+            )
         # A judge that was not measured keeps the specification's floor on the rungs.
         floor = (measured("judge") or self._ladder).floor
         return self._ladder.model_copy(update={"gate": auditor.gate, "floor": floor})

@@ -13,7 +13,7 @@ from forgekit.ladder.protocol import audit
 from forgekit.ladder.rubric import Gate, LadderSettings
 from forgekit.models.options import SimOptions
 from forgekit.models.simulated import Simulator
-from forgekit.models.simulated.ladder import _compared
+from forgekit.models.simulated.ladder import compared
 from forgekit.prompts import packaged
 
 IDEAS = [f"Sell service {n} to dental labs that wait months to be paid" for n in range(19)]
@@ -92,7 +92,7 @@ def test_the_champion_ships_only_if_its_mean_of_six_is_strictly_above_the_cut(ma
     def answer(question):
         firsts.append(question.inputs["first"])
         lead = next(left) * (1 if firsts[-1] == "champion" else -1)
-        return question.form.read(json.dumps(_compared(15 + lead, 15)))
+        return question.form.read(json.dumps(compared(15 + lead, 15)))
 
     settings = LadderSettings(gate=gate, floor=5)
     assert drive(audit("champion", "reserve", True, fk.Constraints(), settings), answer).shipped == shipped

@@ -20,7 +20,7 @@ from forgekit.machine.protocol import refine
 from forgekit.machine.rubric import VERDICTS, MachineSettings
 from forgekit.models.options import Amount, Points, SimOptions
 from forgekit.models.simulated import Simulator
-from forgekit.models.simulated.ladder import _compared
+from forgekit.models.simulated.ladder import compared
 from forgekit.models.simulated.truth import MID_SCALE, Truth, World, truth_of
 
 Judge = Callable[[Question[Any], Idea, int], Any]
@@ -149,7 +149,7 @@ def simulate(block: Block) -> Tally:
 
 @cache
 def _comparison(first: int, second: int) -> Comparison:
-    return Comparison.model_validate(_compared(first, second))
+    return Comparison.model_validate(compared(first, second))
 
 
 @lru_cache(maxsize=256)

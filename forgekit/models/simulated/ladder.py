@@ -28,7 +28,7 @@ def _card(total: int) -> Answer:
 
 
 @cache
-def _compared(first: int, second: int) -> Answer:
+def compared(first: int, second: int) -> Answer:
     scores = {
         name: {"rubric_line": line, "first_point": 1, "first_score": one, "second_point": 1, "second_score": other}
         for name, line, one, other in zip(CRITERIA, _LINES, _spread(first), _spread(second), strict=True)
@@ -59,7 +59,7 @@ def prescreen(world: World, question: Question[Any]) -> Answer:
 
 
 def comparison(world: World, question: Question[Any]) -> Answer:
-    return _compared(*world.totals(question.inputs["first"], question.inputs["second"]))
+    return compared(*world.totals(question.inputs["first"], question.inputs["second"]))
 
 
 def rung(world: World, question: Question[Any]) -> Answer:
@@ -72,7 +72,7 @@ def rung(world: World, question: Question[Any]) -> Answer:
     names = [graft.id for graft in question.inputs["ledger"]]
     clash = world.random.choice(names) if merged and names and world.happens(options.conflicts) else None
     said = _SAID if merged else ""
-    return _compared(first, second) | {
+    return compared(first, second) | {
         "dominance": _SAID,
         "winner": "challenger" if second > first else "champion",
         "objection": _SAID,
