@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -131,6 +131,19 @@ class Results:
 
         return scorecard(self.runs, self.rounds, thresholds)
 
+    def what_if(
+        self,
+        *,
+        weights: dict[str, float] | None = None,
+        keeper_line: float | None = None,
+        park_line: float | None = None,
+        floor: int | None = None,
+    ) -> pd.DataFrame:
+        """Finished runs decided again from their stored replies, at no cost: a row for each, before and now."""
+        from forgekit.experiments.what_if import what_if
+
+        return what_if(self._evidence, weights=weights, keeper_line=keeper_line, park_line=park_line, floor=floor)
+
     def leaderboard(self) -> pd.DataFrame:
         """Judges on the items that they share: a row for each measure, judge and metric."""
         from forgekit.analysis.leaderboard import leaderboard
@@ -140,11 +153,19 @@ class Results:
         ratings = read_ratings(list(manifest.ideas.values()), gold) if manifest and gold else None
         return leaderboard(self.judgments, ratings)
 
-    def plan(self, **options: Any) -> pd.DataFrame:
-        """The ideas and dollars that it takes to detect a difference: `critic`, `ladder`, `repeats`, `power`."""
+    def plan(
+        self,
+        *,
+        critic: float | None = None,
+        ladder: float | None = None,
+        repeats: Sequence[int] = (1, 2, 3, 5),
+        power: float = 0.8,
+    ) -> pd.DataFrame:
+        """The ideas and dollars that it takes to detect a difference of so many `critic` or `ladder` points."""
         from forgekit.analysis.planning import plan
 
-        return plan(self.judgments, **options)
+        given = {role: points for role, points in (("critic", critic), ("ladder", ladder)) if points is not None}
+        return plan(self.judgments, repeats=repeats, power=power, **given)
 
     @cached_property
     def _sections(self) -> list[Section]:

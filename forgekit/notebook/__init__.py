@@ -1,6 +1,22 @@
 """Widgets and views for marimo notebooks. Every text that they show stays text."""
 
-from forgekit.notebook.controls import GoAhead, Source, sample_ideas, stop_on_error
-from forgekit.notebook.display import downloads, notices, show, transcript
+from forgekit.notebook.controls import GoAhead, IdeasFile, Source, sample_ideas, stop_on_error
+from forgekit.notebook.display import downloads, notices, show, steps, transcript
+from forgekit.notebook.exploring import Filter, RunChart, RunList, WhatIf
 
-__all__ = ["GoAhead", "Source", "downloads", "notices", "sample_ideas", "show", "stop_on_error", "transcript"]
+__all__ = [
+    "Filter",
+    "GoAhead",
+    "IdeasFile",
+    "RunChart",
+    "RunList",
+    "Source",
+    "WhatIf",
+    "downloads",
+    "notices",
+    "sample_ideas",
+    "show",
+    "steps",
+    "stop_on_error",
+    "transcript",
+]

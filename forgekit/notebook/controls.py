@@ -3,17 +3,19 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import marimo as mo
 
 from forgekit.api import load
 from forgekit.errors import ForgekitError
 from forgekit.ideas import Idea
+from forgekit.notebook.display import notice
 from forgekit.reading.ideas import read_ideas
 from forgekit.results import Results
 from forgekit.samples import bundled
 from forgekit.studies import Calibration, Study
-from forgekit.views import markup
 
 
 def sample_ideas() -> list[Idea]:
@@ -21,8 +23,9 @@ def sample_ideas() -> list[Idea]:
     return read_ideas(bundled("data") / "ideas.csv")
 
 
-def notice(text: str) -> mo.Html:
-    return mo.Html(markup.piece("notices", [text]))
+def literal(view: mo.Html) -> str:
+    """For a batch, whose page is a format string."""
+    return view.text.replace("{", "{{").replace("}", "}}")
 
 
 def row(*names: str) -> str:
@@ -63,6 +66,28 @@ class Source(mo.ui.batch):
             return chosen if isinstance(chosen, Results) else load(chosen)
 
 
+class IdeasFile(mo.ui.batch):
+    """An uploaded file of ideas, or one named by its path, or else the samples."""
+
+    def __init__(self) -> None:
+        controls: dict[str, Any] = {
+            "upload": mo.ui.file(label="Upload ideas"),
+            "path": mo.ui.text(placeholder="the sample ideas", label="or a file"),
+            "first": mo.ui.number(step=1, label="Only the first"),
+        }
+        super().__init__(mo.Html(row(*controls)), controls)
+
+    def ideas(self) -> list[Idea]:
+        """A path that is typed in wins over an upload."""
+        uploads, path, first = (self[name].value for name in ("upload", "path", "first"))
+        with stop_on_error(), TemporaryDirectory() as folder:
+            path = path.strip().strip('"')
+            if uploads and not path:
+                path = Path(folder, Path(uploads[0].name).name)
+                path.write_bytes(uploads[0].contents)
+            return (read_ideas(path) if path else sample_ideas())[: None if first is None else max(int(first), 0)]
+
+
 class GoAhead(mo.ui.batch):
     """A plan's estimate, a budget field and a button. With no `out`, only the cache keeps anything."""
 
@@ -77,7 +102,7 @@ class GoAhead(mo.ui.batch):
         }
         if not estimate.unpriced:
             del controls["max_calls"]
-        said = notice(f"Estimate: {estimate}.").text.replace("{", "{{").replace("}", "}}")
+        said = literal(notice(f"Estimate for {estimate}."))
         super().__init__(mo.Html(said + row(*controls)), controls)  # type: ignore[arg-type]
 
     def run(self, keep: Callable[[Results], object]) -> None:

@@ -1,5 +1,7 @@
 """The report's sections, transcripts and downloads, as marimo shows them."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,22 +10,30 @@ import marimo as mo
 import pandas as pd
 
 from forgekit.api import report
+from forgekit.ladder.record import LadderRecord
+from forgekit.machine.record import MachineRecord
 from forgekit.results import Results, Run
-from forgekit.views import blocks, markup, overview, transcripts
+from forgekit.views import blocks, ladder_pages, machine_pages, markup, overview, transcripts
 from forgekit.views.figures import Figure, Section
+from forgekit.views.machine_charts import trajectories
+from forgekit.views.side_by_side import combined
 
 _FRAMES = ("runs", "rounds", "rungs", "judgments", "baselines", "calls")
+
+
+def notice(text: str) -> mo.Html:
+    return mo.Html(markup.piece("notices", [text]))
 
 
 def notices(results: Results) -> mo.Html:
     """How much evidence there is, and whether it is simulated, unfinished or damaged."""
     studies = [results._evidence]
     lines = [overview.extent(studies), *overview.notices(studies), results.message]
-    return mo.Html(markup.piece("notices", [" ".join(filter(None, lines))]))
+    return notice(" ".join(filter(None, lines)))
 
 
-def grid(items: list[mo.Html]) -> mo.Html:
-    cells = "".join(f'<div style="min-width:0">{item.text}</div>' for item in items)
+def grid(items: Iterable[object]) -> mo.Html:
+    cells = "".join(f'<div style="min-width:0">{getattr(item, "text", item)}</div>' for item in items)
     columns = "repeat(auto-fit,minmax(min(100%,max(22rem,40%)),1fr))"
     return mo.Html(f'<div style="display:grid;grid-template-columns:{columns};gap:0 2rem">{cells}</div>')
 
@@ -47,17 +57,40 @@ def section_view(section: Section) -> mo.Html:
     return mo.vstack([*rows, grid(halves)], gap=0)
 
 
-def show(results: Results, *keys: str) -> mo.Html:
-    """These sections of the report, or all of them: findings, charts and tables."""
-    views = [section_view(section) for section in results._sections if section.key in keys or not keys]
-    return mo.vstack(
-        views or [mo.Html(markup.piece("notices", [f"These results hold nothing on: {', '.join(keys)}."]))]
-    )
+def show(results: Results, *keys: str, without: str | None = None) -> mo.Html:
+    """These sections of the report, or all of them. `without` names a chart that a `RunChart` shows instead."""
+    views = []
+    for section in results._sections:
+        if section.key in keys or not keys:
+            parts = [part for part in section.parts if not (isinstance(part, Figure) and part.name == without)]
+            views.append(section_view(replace(section, parts=parts)))
+    return mo.vstack(views) if views else notice(f"These results have nothing to show under: {', '.join(keys)}.")
 
 
-def transcript(run: Run) -> mo.Html:
+def transcript(run: Run | None) -> mo.Html:
     """Every round or rung of one run, in the models' own words."""
-    return mo.Html(blocks.styled_html(transcripts.transcript(run._stored)))
+    if run is None:
+        return mo.Html("")
+    page = mo.Html(blocks.styled_html(transcripts.transcript(run._stored)))
+    return page.style(max_height="36rem", overflow="auto", border="1px solid #8884", padding="0 1rem")
+
+
+def steps(results: Results, run: Run) -> mo.Html:
+    """One run step by step: its scores and what changed between versions, or its rungs."""
+    record = run._stored.record if run.status == "done" else None
+    if isinstance(record, MachineRecord):
+        rounds = combined([results._evidence]).rounds
+        caption = "The critic's weighted score for each version, against the two lines."
+        figure = Figure("", "The score, round by round", caption, rounds[rounds["run_id"] == run.run_id], trajectories)
+        changes = list(machine_pages.changes(record))
+        page = [blocks.Heading("What changed between versions"), *changes] if changes else []
+        return mo.vstack([figure_view(figure), mo.Html(blocks.styled_html(page))])
+    if isinstance(record, LadderRecord):
+        titles = (f"Rung {rung.number}: margin {rung.margin:+d}, {rung.merge.outcome}" for rung in record.rungs)
+        pages = (mo.Html(blocks.styled_html(ladder_pages.rung_page(rung))) for rung in record.rungs)
+        folded = mo.accordion(dict(zip(map(machine_pages.words, titles), pages, strict=True)))
+        return mo.vstack([mo.md("## Rung by rung"), folded])
+    return mo.Html("")
 
 
 def _csv(frame: pd.DataFrame) -> bytes:
@@ -77,7 +110,7 @@ def downloads(results: Results) -> mo.Html:
     """The report, and each frame that has rows. A file is made when its button is pressed."""
     buttons = [
         mo.download(partial(_report, results, True), "report.html", "text/html", label="Report"),
-        mo.download(partial(_report, results, False), "report.html", "text/html", label="Report without any text"),
+        mo.download(partial(_report, results, False), "report-no-text.html", "text/html", label="Report, no idea text"),
     ]
     for name in _FRAMES:
         if len(frame := getattr(results, name)):

@@ -33,10 +33,8 @@ def standard(card: pd.DataFrame) -> str:
 
 
 def verdicts(runs: pd.DataFrame) -> str:
-    phrases = {
-        verdict: f"ended in {verdict}" if not place else f"in {verdict}"
-        for place, verdict in enumerate(verdict for verdict in VERDICTS if (runs["verdict"] == verdict).any())
-    }
+    given = [verdict for verdict in VERDICTS if (runs["verdict"] == verdict).any()]
+    phrases: dict[str, str] = {verdict: f"{'ended ' * (verdict == given[0])}in {verdict}" for verdict in given}
     ended = _tally(runs["verdict"].fillna(runs["status"]), phrases | {"failed": "failed", "stopped": "stopped early"})
     done = runs[runs["verdict"].notna()]
     kept = f" KEEPER's share of verdicts is {_share(done['verdict'] == 'KEEPER', done)}." if len(done) > 1 else ""
@@ -49,7 +47,7 @@ def tiers(runs: pd.DataFrame) -> str:
     if weak.empty or strong.empty:
         return ""
     rejected = [_share(rows["verdict"] == "REJECT", rows) for rows in (weak, strong)]
-    return f"It rejected {rejected[0]} of the weak ideas, against {rejected[1]} of the strong ones."
+    return f"REJECT's share is {rejected[0]} for weak ideas, against {rejected[1]} for strong ones."
 
 
 def stops(runs: pd.DataFrame) -> str:
@@ -88,11 +86,14 @@ def dimensions(rounds: pd.DataFrame) -> str:
     means = last.groupby("cluster")[list(DIMENSIONS)].mean()
     if len(means) < 2 or means.mean().nunique() == 1:
         return ""
-    weakest, strongest = (
-        f"{words(str(name))}, at {with_interval(mean_interval(means[name]))}"
-        for name in (means.mean().idxmin(), means.mean().idxmax())
+    lowest, highest = str(means.mean().idxmin()), str(means.mean().idxmax())
+    low, high = mean_interval(means[lowest]), mean_interval(means[highest])
+    if not low.high < high.low:
+        return "No dimension stands out: in the last critique, the intervals of the lowest and highest means overlap."
+    return (
+        f"In the last critique, ideas were weakest on {words(lowest)}, at {with_interval(low)}, "
+        f"and strongest on {words(highest)}, at {with_interval(high)}."
     )
-    return f"In the last critique the lowest mean was for {weakest}, and the highest for {strongest}."
 
 
 def shipping(runs: pd.DataFrame) -> str:

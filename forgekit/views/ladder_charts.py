@@ -1,13 +1,16 @@
 """Charts of the ladder. Each takes one panel's rows of a frame."""
 
+import textwrap
+
 import altair as alt
 import pandas as pd
 
 from forgekit.views.machine_charts import first_runs, gist, stacked
-from forgekit.views.theme import ACCENT, BAND, FAINT, INK, MUTED, SECOND, Chart, coloured
+from forgekit.views.theme import ACCENT, BAND, INK, MUTED, SECOND, Chart, coloured
 
 SHIPPED_COLOURS = {"champion ships": ACCENT, "reserve ships": "#b9a3dc", "no graft survived": "#3a3f47"}
 MERGE_COLOURS = {"merged": "#8fd0c1", "no-op": "#e1e4e8", "rolled back": "#b9a3dc"}
+_SIGNED = "datum.value ? format(datum.value, '+d') : '0'"
 
 
 def _reach(margins: "pd.Series[float]", floor: float) -> list[float]:
@@ -42,7 +45,7 @@ def audit_margins(runs: pd.DataFrame) -> Chart:
     title = "Champion minus reserve, in points of 25"
     bricks = alt.Chart(data).mark_rect(stroke="white", strokeWidth=float(tallest <= 60), cursor="pointer")
     bricks = bricks.encode(
-        x=alt.X("left:Q", title=title, scale=scale, axis=alt.Axis(grid=False, format="+d", tickMinStep=1)),
+        x=alt.X("left:Q", title=title, scale=scale, axis=alt.Axis(grid=False, labelExpr=_SIGNED, tickMinStep=1)),
         x2="right:Q",
         y=alt.Y("below:Q", title="Ladders", scale=alt.Scale(domain=[0, tallest * 1.15]), axis=alt.Axis(tickMinStep=1)),
         y2="above:Q",
@@ -60,19 +63,28 @@ def rung_margins(rungs: pd.DataFrame) -> Chart:
     floor = float(rungs["floor"].iloc[0])
     data = rungs.groupby(["rung", "margin"]).size().reset_index(name="rungs")
     data["lead"] = pd.cut(data["margin"], [-99, -floor - 0.5, floor + 0.5, 99], labels=False)
-    names = {"challenger ahead": SECOND, "within noise": FAINT, "champion ahead": ACCENT}
+    names = {"challenger ahead": SECOND, "in the band": "#8d959f", "champion ahead": ACCENT}
     data["lead"] = data["lead"].map(dict(enumerate(names)))
-    domain, most = _reach(data["margin"], floor), int(data["rungs"].max())
-    axis = alt.Axis(format="+d", tickMinStep=1)
-    dots = alt.Chart(data).mark_circle(opacity=0.9)
-    dots = dots.encode(
-        x=alt.X("rung:O", title="Rung"),
-        y=alt.Y("margin:Q", title="Champion minus challenger", scale=alt.Scale(domain=domain, nice=False), axis=axis),
-        size=alt.Size("rungs:Q", legend=None, scale=alt.Scale(domain=[0, most], range=[0, min(120 * most, 330)])),
+    half, last = 0.46 * data["rungs"] / data["rungs"].max(), int(data["rung"].max())
+    edges = {"left": data["rung"] - half, "right": data["rung"] + half}
+    data = data.assign(**edges, low=data["margin"] - 0.42, high=data["margin"] + 0.42).round(3)
+    steps = alt.Axis(values=list(range(1, last + 1)), format="d", grid=False, labelFlush=False)
+    reach = [min(data["margin"].min(), -floor - 3) - 1, max(data["margin"].max(), floor + 3) + 1]
+    bars = alt.Chart(data).mark_rect()
+    bars = bars.encode(
+        x=alt.X("left:Q", title="Rung", axis=steps, scale=alt.Scale(domain=[0.5, last + 0.5], nice=False)),
+        x2="right:Q",
+        y=alt.Y(
+            "low:Q",
+            title="Champion minus challenger",
+            scale=alt.Scale(domain=[float(end) for end in reach], nice=False),
+            axis=alt.Axis(labelExpr=_SIGNED, tickMinStep=1),
+        ),
+        y2="high:Q",
         color=coloured("lead", names),
         tooltip=["rung:O", "margin:Q", "rungs:Q"],
     )
-    return alt.LayerChart(layer=[_band(floor).encode(y="from:Q", y2="to:Q"), dots], height=250)
+    return alt.LayerChart(layer=[_band(floor).encode(y="from:Q", y2="to:Q"), bars], height=250)
 
 
 def _merges(rungs: pd.DataFrame, groups: "pd.Series[str]", order: list[str]) -> Chart:
@@ -90,5 +102,9 @@ def merges_by_rung(rungs: pd.DataFrame) -> Chart:
 
 
 def merges_by_axis(rungs: pd.DataFrame) -> Chart:
-    merged = (rungs["outcome"] == "merged").groupby(rungs["axis"]).mean()
-    return _merges(rungs, rungs["axis"], list(merged.sort_values(ascending=False, kind="stable").index))
+    whole = rungs["axis"].unique()
+    short = {axis: "\n".join(textwrap.wrap(axis, 24, max_lines=2, placeholder="…")) for axis in whole}
+    # Two of a user's own axes may start alike, and must not fall into one bar.
+    axes = rungs["axis"].map(short) if len(set(short.values())) == len(whole) else rungs["axis"]
+    merged = (rungs["outcome"] == "merged").groupby(axes).mean()
+    return _merges(rungs, axes, list(merged.sort_values(ascending=False, kind="stable").index))

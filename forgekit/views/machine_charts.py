@@ -31,31 +31,29 @@ def trajectories(rounds: pd.DataFrame) -> Chart:
         x=(rounds["round_number"] + 0.22 * ((place * 0.618 + 0.5) % 1 - 0.5)).round(3),
         score=rounds["weighted_score"].map(score_in_words).astype(float),
         idea=rounds["idea"].map(gist),
-        last=~rounds["continue_flag"],
+        last=(~rounds["continue_flag"]).astype(int),
     )
     few, end = place.max() < 12, max(int(data["round"].max()), 3)
-    axis = alt.Axis(values=list(range(1, end + 1)), labelExpr="'Round ' + datum.value", grid=False, labelFlush=False)
+    opacity = round(min(0.8, 3.5 / (place.max() + 1) ** 0.5), 2)
+    axis = alt.Axis(values=list(range(1, end + 1)), format="d", grid=False, labelFlush=False)
     runs = alt.Chart(data).encode(
-        x=alt.X("x:Q", title=None, axis=axis, scale=alt.Scale(domain=[0.8, end + 0.25], nice=False)),
+        x=alt.X("x:Q", title="Round", axis=axis, scale=alt.Scale(domain=[0.8, end + 0.2], nice=False)),
         y=alt.Y("score:Q", title="Weighted score", scale=alt.Scale(domain=[0, 5]), axis=alt.Axis(tickCount=5)),
         color=coloured("verdict", VERDICT_COLOURS),
     )
-    lines = [(rounds[f"{name}_line"].iloc[0], name) for name in ("keeper", "park")]
-    marks = pd.DataFrame([{"score": at, "label": f"{name.upper()} line, {float(at)}"} for at, name in lines])
+    lines = [(float(rounds[f"{name}_line"].iloc[0]), name.upper()) for name in ("keeper", "park")]
+    marks = pd.DataFrame([{"score": at, "label": f"{name}|line, {at}"} for at, name in lines])
     rule = alt.Chart(marks).encode(y="score:Q")
     points = runs.mark_circle(opacity=0.9, cursor="pointer").encode(
-        size=alt.condition("datum.last", alt.value(70), alt.value(40 if few else 14)),
+        size=alt.condition("datum.last == 1", alt.value(70), alt.value(40 if few else 14)),
         tooltip=["idea:N", "round:Q", "score:Q", "verdict:N"],
     )
     return alt.LayerChart(
         layer=[
-            runs.mark_line(strokeWidth=2 if few else 1, opacity=0.8 if few else 0.38).encode(detail="run_id:N"),
+            runs.mark_line(strokeWidth=2 if few else 1.3, opacity=opacity).encode(detail="run_id:N"),
             rule.mark_rule(color=INK, strokeDash=[4, 4]),
             points,
-            *(
-                rule.mark_text(align="right", x="width", dy=-8, fontSize=11, **halo).encode(text="label:N")
-                for halo in ({"stroke": "white", "strokeWidth": 3}, {})
-            ),
+            rule.mark_text(align="left", x="width", dx=5, dy=-6, fontSize=11, lineBreak="|").encode(text="label:N"),
         ],
         height=330,
     )
@@ -64,14 +62,14 @@ def trajectories(rounds: pd.DataFrame) -> Chart:
 def dimensions(rounds: pd.DataFrame) -> Chart:
     ideas = rounds.groupby(["round_number", "cluster"])[list(DIMENSIONS)].mean().groupby("round_number")
     means = ideas.mean().rename(columns=words)
-    means.index = pd.Index([f"Round {number}|n = {count:,}" for number, count in ideas.size().items()], name="round")
+    means.index = pd.Index([f"{number}|n={count}" for number, count in ideas.size().items()], name="round")
     data = means.reset_index().melt("round", var_name="dimension", value_name="score").round(2)
     axis = alt.Axis(orient="top", labelExpr="split(datum.value, '|')", labelPadding=20, labelFontSize=11)
     cells = alt.Chart(data).encode(
-        x=alt.X("round:O", title=None, axis=axis), y=alt.Y("dimension:N", title=None, sort=None)
+        x=alt.X("round:O", title="Round", axis=axis), y=alt.Y("dimension:N", title=None, sort=None)
     )
     shades = alt.Scale(domain=[0, 2, 3.5, 5], range=["#ffffff", "#e6f3f0", "#6fbcae", "#07463d"], interpolate="lab")
-    ink = alt.condition("datum.score > 4", alt.value("white"), alt.value(INK))
+    ink = alt.condition("datum.score >= 3.95", alt.value("white"), alt.value(INK))
     return alt.LayerChart(
         layer=[
             cells.mark_rect(stroke="white", strokeWidth=2).encode(
@@ -97,7 +95,12 @@ def stacked(
     most = float(data["end"].max())
     axis = alt.Axis(format="%", tickCount=4) if shares else alt.Axis(format="d", tickCount=min(int(most), 5))
     groups = alt.Scale(domain=list(counts.index), paddingInner=0.22)
-    base = alt.Chart(data).encode(y=alt.Y("group:N", title=None, scale=groups))
+    folded = alt.Axis(
+        labelExpr="split(datum.value, '\\n')",
+        labelOffset=alt.ExprRef("indexof(datum.value, '\\n') < 0 ? 0 : -6"),  # type: ignore[no-untyped-call]
+        labelLineHeight=12,
+    )
+    base = alt.Chart(data).encode(y=alt.Y("group:N", title=None, scale=groups, axis=folded))
     bars = base.mark_bar(stroke="white", strokeWidth=1).encode(
         x=alt.X("start:Q", title=f"Share of {noun}" if shares else noun.capitalize(), axis=axis),
         x2="end:Q",
@@ -106,9 +109,11 @@ def stacked(
     )
     dark = [name for name, colour in colours.items() if sum(bytes.fromhex(colour[1:])) < 400]
     ink = alt.condition(alt.FieldOneOfPredicate(field="outcome", oneOf=dark), alt.value("white"), alt.value(INK))
-    labels = base.mark_text().encode(x="middle:Q", text=f"{noun}:Q", color=ink)
-    roomy = labels.transform_filter(f"(datum.end - datum.start) * width / {most} > 8 * length('' + datum.{noun}) + 2")
-    return alt.LayerChart(layer=[bars, roomy], height=max(30 * len(counts), min(44 * len(counts), 170)))
+    roomy = f"(datum.end - datum.start) * width / {most} > 7 * length('' + datum.{noun}) + 3"
+    labels = base.mark_text().encode(
+        x="middle:Q", text=f"{noun}:Q", color=ink, opacity=alt.condition(roomy, alt.value(1), alt.value(0))
+    )
+    return alt.LayerChart(layer=[bars, labels], height=max(30 * len(counts), min(44 * len(counts), 170)))
 
 
 def _outcomes(runs: pd.DataFrame) -> "pd.Series[str]":

@@ -1,5 +1,6 @@
 """Sections as HTML and as plain text. The template escapes every string that it is given."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.globals |= {"theme": theme, "wording": wording, "block_style": Markup(blocks.STYLE)}
 _TEMPLATES.filters["blocks"] = lambda given: Markup(blocks.html(given))
+_TEMPLATES.filters["asides"] = re.compile(r"(\(95% interval [^()]*\))").split
 _TEMPLATES.tests |= {"figure": lambda part: isinstance(part, Figure), "card": lambda part: isinstance(part, Card)}
 
 

@@ -9,6 +9,12 @@ from forgekit.analysis.frames import Evidence
 from forgekit.views.wording import counted, listed
 
 
+def question(studies: Sequence[Evidence]) -> str:
+    if any(study.runs["protocol"].isin(["machine", "ladder"]).any() for study in studies):
+        return "Do these ideas get stronger under criticism?"
+    return "How far can these judges be trusted?"
+
+
 def extent(studies: Sequence[Evidence]) -> str:
     runs = pd.concat([study.runs[["protocol", "cluster"]] for study in studies])
     judgments = sum(len(study.judgments) for study in studies)

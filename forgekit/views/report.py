@@ -72,7 +72,8 @@ def write_report(
     page = partial(
         markup.render,
         "report.html",
-        title=title or listed(study.name for study in studies),
+        title=title or overview.question(studies),
+        names=listed(study.name for study in studies),
         extent=overview.extent(studies),
         notices=overview.notices(studies),
         sections=sections,

@@ -102,7 +102,7 @@ def _scores(runs: pd.DataFrame, rounds: pd.DataFrame, said: Callable[..., list[s
         _figure(
             "dimensions",
             "The ten dimensions",
-            "Mean score of 5, over n ideas. Rejected ideas drop out, which alone can lift the later rounds.",
+            "Mean score out of 5, over n ideas. Rejected ideas drop out, which alone can lift the later rounds.",
             rounds,
             machine_charts.dimensions,
         ),
@@ -138,7 +138,7 @@ def _rungs(runs: pd.DataFrame, rungs: pd.DataFrame, said: Callable[..., list[str
         _figure(
             "rung_margins",
             "Margins against the noise band",
-            "In points of 25; a larger dot is more rungs. The champion is shown first, which a judge may favour.",
+            "In points of 25; a wider bar is more rungs. The champion is shown first, which a judge may favour.",
             rungs,
             ladder_charts.rung_margins,
         ),

@@ -14,7 +14,7 @@ VERDICT_COLOURS = {"KEEPER": "#1068a8", "PARK": "#eab23c", "REJECT": "#b03a2e"}
 UNDECIDED_COLOURS = {"failed": "#2f343a", "stopped": "#c9cdd3"}
 ACCENT, SECOND, FAINT = "#0f7b6c", "#5b3f8c", "#b4bac2"
 SERIES = (ACCENT, "#b9a3dc", "#3a3f47", "#8fd0c1", SECOND, "#a68a64", "#d98cb3", FAINT)
-FONT = 'system-ui, -apple-system, "Segoe UI", "Liberation Sans", Arial, sans-serif'
+FONT = '-apple-system, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif'
 
 _TEXT = {"labelColor": MUTED, "titleColor": MUTED, "labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": 400}
 _CONFIG: dict[str, Any] = {
