@@ -23,7 +23,7 @@ def title():
 
 @app.cell(hide_code=True)
 def controls(sample):
-    idea = mo.ui.text_area(sample.text, rows=3, full_width=True)
+    idea = mo.ui.text_area(sample.text, rows=4, full_width=True)
     protocol = mo.ui.dropdown({"state machine": "machine", "ladder": "ladder"}, "state machine", label="Protocol")
     model = mo.ui.text("sim", label="Model")
     lite = mo.ui.checkbox(label="Lite ladder")
@@ -33,7 +33,7 @@ def controls(sample):
     roles = mo.ui.dictionary(
         {role: mo.ui.text(label=role) for role in ("critic", "reviser", "judge", "contender", "auditor")}
     )
-    _more = {"Constraints, one a line": constraints, "Another model for a role": roles}
+    _more = {"Constraints on the business, one a line": constraints, "Another model for a role": roles}
     mo.vstack(
         [
             idea,
@@ -45,8 +45,7 @@ def controls(sample):
 
 
 @app.cell(hide_code=True)
-def estimate(constraints, idea, latest, lite, model, protocol, roles):
-    latest()  # so that the estimate is made again after each run
+def estimate(constraints, idea, lite, model, protocol, roles):
     with nb.stop_on_error():
         _register = fk.Constraints(**{name: lines.splitlines() for name, lines in constraints.value.items()})
         _panel = fk.Panel(model.value, **{role: name for role, name in roles.value.items() if name})

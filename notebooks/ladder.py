@@ -97,8 +97,7 @@ def controls():
 
 
 @app.cell(hide_code=True)
-def estimate(auditor, calibration, file, latest, lite, model, out):
-    latest()  # so that the estimate is made again after each run
+def estimate(auditor, calibration, file, lite, model, out):
     with nb.stop_on_error():
         _panel = fk.Panel(model.value, auditor=auditor.value or None)
         _study = fk.Study(file.ideas(), _panel, protocol="ladder", lite=lite.value, calibration=calibration.value)

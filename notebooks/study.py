@@ -76,9 +76,7 @@ def comparison_and_cost(results):
 @app.cell(hide_code=True)
 def what_if_sliders(results):
     what_if = nb.WhatIf(results)
-    mo.vstack(
-        [mo.md("## What if the rules were different?\nStored runs are decided again. No model is called."), what_if]
-    )
+    mo.vstack([mo.md("## What if the rules were different?"), what_if])
     return (what_if,)
 
 
@@ -117,8 +115,7 @@ def controls():
 
 
 @app.cell(hide_code=True)
-def estimate(file, latest, models, out, protocol, repeats):
-    latest()  # so that the estimate is made again after each run
+def estimate(file, models, out, protocol, repeats):
     with nb.stop_on_error():
         _panels = [line for line in models.value.splitlines() if line.strip()]
         _study = fk.Study(file.ideas(), _panels, protocol=protocol.value, repeats=repeats.value)

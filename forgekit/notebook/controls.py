@@ -9,13 +9,17 @@ from typing import Any
 import marimo as mo
 
 from forgekit.api import load
-from forgekit.errors import ForgekitError
+from forgekit.errors import BudgetRequired, ForgekitError, InputError
 from forgekit.ideas import Idea
 from forgekit.notebook.display import notice
 from forgekit.reading.ideas import read_ideas
 from forgekit.results import Results
 from forgekit.samples import bundled
 from forgekit.studies import Calibration, Study
+from forgekit.views import markup
+from forgekit.views.wording import listed
+
+_AGAIN = "A budget serves one press: enter a different one to go on."
 
 
 def sample_ideas() -> list[Idea]:
@@ -34,13 +38,17 @@ def row(*names: str) -> str:
     return f'<div style="display:flex;flex-wrap:wrap;gap:.6rem 1.6rem;align-items:end;margin:.5rem 0">{places}</div>'
 
 
+def _alarm(error: object) -> mo.Html:
+    return mo.callout(mo.Html(markup.piece("findings", [str(error)])), kind="danger")
+
+
 @contextmanager
 def stop_on_error() -> Iterator[None]:
     """Bad input stops the cell, and those that depend on it, with one line in place of a traceback."""
     try:
         yield
     except (ForgekitError, OSError) as error:
-        mo.stop(True, mo.callout(notice(str(error)), kind="danger"))
+        mo.stop(True, _alarm(error))
 
 
 class Source(mo.ui.batch):
@@ -55,7 +63,7 @@ class Source(mo.ui.batch):
             self._offered["Your run"] = latest
         controls = {
             "choice": mo.ui.radio([*self._offered], "Simulated" if latest is None else "Your run", inline=True),
-            "folder": mo.ui.text(placeholder="studies/q1", label="or a study folder"),
+            "folder": mo.ui.text(placeholder="studies/q1", label="or the results in the folder"),
         }
         super().__init__(mo.Html(row(*controls)), controls)  # type: ignore[arg-type]
 
@@ -89,10 +97,15 @@ class IdeasFile(mo.ui.batch):
 
 
 class GoAhead(mo.ui.batch):
-    """A plan's estimate, a budget field and a button. With no `out`, only the cache keeps anything."""
+    """A plan's estimate, a budget field and a button. With no `out`, only the cache keeps anything.
+
+    Make it in a cell that does not read the results: a press still on its way would reach the new button.
+    """
 
     def __init__(self, plan: Study | Calibration, out: str | Path | None = None) -> None:
         self._plan, self._out, self._presses = plan, out or None, 0
+        self._used: dict[str, Any] | None = None
+        self._ending = mo.Html("")
         with stop_on_error():
             estimate = plan.estimate(self._out)
         controls = {
@@ -105,14 +118,25 @@ class GoAhead(mo.ui.batch):
         said = literal(notice(f"Estimate for {estimate}."))
         super().__init__(mo.Html(said + row(*controls)), controls)  # type: ignore[arg-type]
 
-    def run(self, keep: Callable[[Results], object]) -> None:
-        """Run the plan and pass its results to `keep`, the setter of a `mo.state`: once for each press of the button.
+    def run(self, keep: Callable[[Results], object]) -> mo.Html:
+        """On a press, run the plan and pass its results to `keep`, the setter of a `mo.state`. Returns how it ended.
 
-        A cell that runs again for any other reason finds the press used up, and spends nothing.
+        A cell that runs again for any other reason spends nothing.
         """
-        if self["run"].value == self._presses:
-            return
-        self._presses = self["run"].value
-        limits = {name: value for name, value in self.value.items() if name != "run"}
-        with stop_on_error():
-            keep(self._plan.run(self._out, **limits))  # type: ignore[arg-type]
+        pressed, self._presses = self["run"].value != self._presses, self["run"].value
+        limits: dict[str, Any] = {name: value for name, value in self.value.items() if name != "run"}
+        # A double click is two presses, and the second arrives when the run is over. It must not get a new budget.
+        if pressed and not (limits == self._used and any(limits.values())):
+            self._used, self._ending = limits, notice(f"Interrupted. The replies that arrived are kept. {_AGAIN}")
+            try:
+                results = self._plan.run(self._out, **limits)
+            except (BudgetRequired, InputError) as error:
+                self._used, self._ending = None, _alarm(error)
+            except (ForgekitError, OSError) as error:
+                self._ending = _alarm(f"{error} {_AGAIN}")
+            else:
+                keep(results)
+                ended = listed(f"{count:,} {status}" for status, count in results.runs["status"].value_counts().items())
+                again = _AGAIN * (results.status != "done" and any(limits.values()))
+                self._ending = notice(f"Runs: {ended}. {results.message or ''} {again}")
+        return self._ending

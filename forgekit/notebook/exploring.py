@@ -63,7 +63,7 @@ class RunList(mo.ui.dropdown):
             f"{place}. {run.protocol}, {outcome(run)}: {gist(str(run.idea), 60)}": run.run_id
             for place, run in enumerate(runs.itertuples(), 1)
         }
-        super().__init__(options, next(iter(options)), allow_select_none=False, label="Run", searchable=len(runs) > 20)
+        super().__init__(options, next(iter(options)), allow_select_none=False, label="Show", searchable=len(runs) > 20)
 
     def run(self) -> Run:
         return self._results[self.value or next(iter(self.options.values()))]
@@ -128,7 +128,7 @@ class WhatIf(mo.ui.batch):
     def view(self) -> mo.Html:
         """How many runs go from each result to each other."""
         if self.value == self._start:
-            return notice("These are the study's own settings. Move a slider.")
+            return notice("Move a slider, and the stored runs are decided again. No model is called.")
         runs = self.frame()
         before = runs["verdict_before"].fillna(runs["shipped_before"] + " ships")
         now = runs["verdict_now"].fillna(runs["shipped_now"] + " ships").fillna(runs["ceiling_now"] + " at best")
