@@ -57,7 +57,9 @@ def test_the_worked_example():
     assert (record.audit.margin, record.audit.shipped, record.shipped_text) == (4, "champion", both)
     assert len(script.asked) == 1 + 8 + 1 + 7 + 4 + 1
     told = summary(record)
-    assert all(part in told for part in ("+4 of 25", "Rung 1, from #6", "Adds the index.", "Rung 2, from #1", SEED))
+    assert all(
+        part in told for part in ("Audit margin: +4", "Rung 1, from #6", "Adds the index.", "Rung 2, from #1", SEED)
+    )
     assert "Rung 3, from" not in told
     assert "5 of 7 rungs were no-ops or rollbacks" in told
 

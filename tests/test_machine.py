@@ -231,6 +231,16 @@ def test_m10_the_critic_sees_no_score_and_no_prompt_depends_on_weights_or_lines(
     assert one.prompt("round/3/assessment").count("user_need: 3") == 3
 
 
+def test_the_reviser_sees_the_authors_text_its_earlier_changes_and_only_a_judge_who_demands_a_pivot():
+    demand = PIVOT | {"progress_assessment": "Sell to someone else."}
+    script = Script({"round/1/revision": {"revision_summary": "Dropped the app."}, "round/2/assessment": demand})
+    script.refine()
+    assert all(
+        part in script.prompt("round/3/revision") for part in (SEED, "Dropped the app.", "Sell to someone else.")
+    )
+    assert "progress_assessment" not in script.prompt("round/2/revision")
+
+
 def test_each_round_has_its_own_goal():
     script = Script()
     script.refine(rounds=5)

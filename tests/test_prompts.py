@@ -19,6 +19,9 @@ HOSTILE = [
     "# Title | cell | `code` **bold** _it_ ~~gone~~ snake_case \\",
     "1. item",
     "- item",
+    "+ item",
+    "+1 and #2",
+    "#4 Wedge",
     "> quote",
     "---",
 ]

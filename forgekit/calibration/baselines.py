@@ -38,7 +38,7 @@ def referee(idea: Idea, ladder: LadderRecord) -> Asking[BaselineRecord]:
     shipped, constraints = ladder.shipped_text, idea.constraints
     assert shipped is not None
     critique = yield from ask(first_critique(idea.text, constraints, "round/1/critique"))
-    revision = yield from ask(revision_of(idea.text, critique, constraints, "round/1/revision"))
+    revision = yield from ask(revision_of(idea, idea.text, critique))
     baselines: dict[Baseline, str] = {
         "seed": idea.text,
         "best_contender": ladder.reserve,

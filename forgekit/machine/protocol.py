@@ -1,5 +1,6 @@
 """The state machine: each state does its work and names an event, and the table of moves does the rest."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from forgekit.asking import Asking, Demand, Question, ask, form
@@ -43,24 +44,26 @@ def _critique(
     return Question("critic", step, "critique", form(Critique, drift=previous is not None), inputs)
 
 
-def revision_of(
-    version: object, critique: Critique, constraints: Constraints, step: str, number: int = 1, judged: object = None
-) -> Question[Revision]:
+def revision_of(idea: Idea, version: object, critique: Critique, earlier: Sequence[Round] = ()) -> Question[Revision]:
+    number = len(earlier) + 1
+    changes = [past.revision.revision_summary for past in earlier if past.revision]
     inputs = {
         "goal": Part(f"round_{number}"),
-        "register": constraints.as_register(),
+        "register": idea.constraints.as_register(),
+        "earlier": {"authors_text": idea.text, "revisions": changes} if earlier else None,
         "version": version,
         "critique": critique,
-        "judge": judged,
+        # The judge reaches the reviser only to demand a pivot, so panels that differ in judge share the rest.
+        "judge": earlier[-1].assessment if earlier and earlier[-1].demands_pivot else None,
     }
-    return Question("reviser", step, "revision", form(Revision), inputs)
+    return Question("reviser", f"round/{number}/revision", "revision", form(Revision), inputs)
 
 
 class _Lineage:
     """The versions and rounds of one run, so far."""
 
     def __init__(self, idea: Idea, settings: MachineSettings) -> None:
-        self.text, self.constraints, self.settings = idea.text, idea.constraints, settings
+        self.idea, self.constraints, self.settings = idea, idea.constraints, settings
         self.register = idea.constraints.as_register()
         self.versions: list[Version] = []
         self.rounds: list[Round] = []
@@ -69,10 +72,10 @@ class _Lineage:
         number = len(self.rounds) + 1
         step = f"round/{number}/critique"
         if number == 1:
-            inputs = {"register": self.register, "idea": self.text}
+            inputs = {"register": self.register, "idea": self.idea.text}
             intake = Question("reviser", "intake", "intake", form(Brief), inputs)
-            brief, critique = yield [intake, first_critique(self.text, self.constraints, step)]
-            self._add_version(self.text, brief)
+            brief, critique = yield [intake, first_critique(self.idea.text, self.constraints, step)]
+            self._add_version(self.idea.text, brief)
         else:
             critique = yield from ask(_critique(step, number, self.constraints, self.versions[-1], self.versions[-2]))
         score = float(rules.weighted_score(critique.scores, self.settings.weights))
@@ -80,25 +83,21 @@ class _Lineage:
         return rules.stop_after_critique(self.rounds) or "continue"
 
     def revise(self) -> Asking[Event]:
-        now = self.rounds[-1]
-        step = f"round/{now.number}/revision"
-        # The judge reaches the reviser only to demand a pivot, so panels that differ in judge share the rest.
-        demand = self.rounds[-2].assessment if self._pivot_demanded() else None
-        question = revision_of(self.versions[-1], now.critique, self.constraints, step, now.number, demand)
+        question = revision_of(self.idea, self.versions[-1], self.rounds[-1].critique, self.rounds[:-1])
         revision = yield from ask(question)
         if found := rules.banned_words(revision, self.constraints):
             self._note(before_repair=revision)
             inputs = {"register": self.register, "banned_words": found, "revision": revision}
-            revision = yield from ask(Question("reviser", f"{step}/repair", "revision_repair", form(Revision), inputs))
+            repair = Question("reviser", f"{question.step}/repair", "revision_repair", form(Revision), inputs)
+            revision = yield from ask(repair)
         self._note(revision=revision, banned_words_left=rules.banned_words(revision, self.constraints))
         self._add_version(revision.full_prompt_text, revision.brief)
         return "revised"
 
     def assess(self) -> Asking[Event]:
         now = self.rounds[-1]
-        asked = form(
-            Assessment, pivot_happened=self._pivot_demanded(), structural_flaw_confirmed=now.critique.calls_structural
-        )
+        demanded = len(self.rounds) > 1 and self.rounds[-2].demands_pivot
+        asked = form(Assessment, pivot_happened=demanded, structural_flaw_confirmed=now.critique.calls_structural)
         inputs = {
             "goal": Part(f"round_{now.number}"),
             "register": self.register,
@@ -136,9 +135,6 @@ class _Lineage:
 
     def _note(self, **parts: object) -> None:
         self.rounds[-1] = self.rounds[-1].model_copy(update=parts)
-
-    def _pivot_demanded(self) -> bool:
-        return len(self.rounds) > 1 and self.rounds[-2].demands_pivot
 
     def _add_version(self, text: str, brief: Brief) -> None:
         non_goals = tuple(dict.fromkeys((*self.constraints.non_goals, *brief.explicit_non_goals)))
@@ -178,7 +174,7 @@ def demands(idea: Idea, settings: MachineSettings) -> list[Demand]:
     return [
         Demand("reviser", "intake", 1, 1, 1, text, 400),
         Demand("critic", "critique", 1, 3, settings.most_rounds, text + 900, 1100),
-        Demand("reviser", "revision", 0, 2.8, revisions, text + 1500, 1100),
+        Demand("reviser", "revision", 0, 2.8, revisions, 2 * text + 1600, 1100),
         Demand("reviser", "revision_repair", 0, repairs / 10, repairs, text + 1100, 1100),
         Demand("judge", "assessment", 0, 2.8, revisions, text + 4500, 550),
         Demand("judge", "decision", 1, 1, 1, text + 7000, 1200),

@@ -152,10 +152,9 @@ def _found(finding: Finding) -> str:
 
 
 def drift_in_words(drift: Drift) -> str:
-    complexity = "grew without justification" if drift.unjustified_complexity else "did not grow without justification"
     return (
         f"Improved: {drift.what_improved}\nOnly reworded: {drift.what_was_only_reworded}\n"
-        f"Scope: {drift.scope}. Complexity {complexity}."
+        f"Scope: {drift.scope}. Needless complexity added: {'yes' if drift.unjustified_complexity else 'no'}."
     )
 
 

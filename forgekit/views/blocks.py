@@ -70,7 +70,7 @@ def printable(text: str) -> str:
 
 def _md(value: object) -> str:
     text = re.sub(r"&(?=#?\w+;)", "&amp;", squeeze(printable(str(value)))).replace("<", "&lt;")
-    text = re.sub(r"[\\`*\[\]|~$]|(?<!\w)_|_(?!\w)|^[#>+=-]|#$", r"\\\g<0>", text)
+    text = re.sub(r"[\\`*\[\]|~$]|(?<!\w)_|_(?!\w)|^[>=-]|^[#+](?!\d)|#$", r"\\\g<0>", text)
     return re.sub(r"^(\d+)([.)] )", r"\1\\\2", text)
 
 

@@ -16,7 +16,15 @@ _OUTCOMES = {"merged": "merged", "no_op": "no-op", "rolled_back": "rolled back"}
 
 def title(record: LadderRecord) -> str:
     champion = record.audit is not None and record.audit.shipped == "champion"
-    return "The hardened champion ships" if champion else "The best original ships, without grafts"
+    return "The hardened champion ships" if champion else "The best contender ships, without grafts"
+
+
+def _signed(margin: float) -> str:
+    return f"{margin:+.3g}" if margin else "0"
+
+
+def _margins(rung: Rung) -> str:
+    return _signed(rung.margin) + (f", then {_signed(-rung.recheck.lead)} swapped" if rung.recheck else "")
 
 
 def gate_in_words(record: LadderRecord) -> str:
@@ -28,9 +36,9 @@ def gate_in_words(record: LadderRecord) -> str:
         )
     rates = [f"{specification_ships(0, sd, floor=record.floor):.1%}" for sd in (1, 1.5, 2)]
     return (
-        f"The specification's gate decided: the champion needed a margin above {record.floor}. This judge's error rate "
-        f"is not measured. If its margins have an SD of 1, 1.5 or 2 points, the gate ships a champion of no real gain "
-        f"{rates[0]}, {rates[1]} or {rates[2]} of the time."
+        f"The specification's gate decided, as it does by default: the champion needed a margin above {record.floor}. "
+        "This judge's error rate is not measured. If its margins have a standard deviation of 1, 1.5 or 2 points, the "
+        f"gate ships a champion of no real gain {rates[0]}, {rates[1]} or {rates[2]} of the time."
     )
 
 
@@ -38,6 +46,12 @@ def summary(record: LadderRecord, one_family: bool) -> Iterator[Block]:
     audit, zero = record.audit, record.contenders[0]
     assert audit is not None
     yield Quote(record.shipped_text or "")
+    yield Line(
+        "How it was made",
+        f"{len(record.contenders)} contenders rewrote the seed. The best became the champion, and a copy was frozen as "
+        "the reserve. Each of the others could graft one mechanism onto the champion, which then had to beat the "
+        "reserve in a blind audit.",
+    )
     yield Line("Audit margin", _audit_in_words(record, audit))
     yield Line("Gate", gate_in_words(record))
     yield Heading("Before and after")
@@ -45,7 +59,7 @@ def summary(record: LadderRecord, one_family: bool) -> Iterator[Block]:
     shipped = [record.rungs[graft.rung - 1] for graft in record.ledger if audit.shipped == "champion"]
     greatest = sorted(sorted(shipped, key=lambda rung: -(rung.merge.gain or 0))[:3], key=lambda rung: rung.number)
     yield Bullets(
-        "The changes that matter most" if greatest else "The one change that shipped",
+        "The changes that matter most" if greatest else "What shipped is one contender's rewrite",
         [
             f"Round 0, contender #{zero.number} ({zero.axis_name}): {zero.variant.rationale}",
             *(
@@ -63,7 +77,7 @@ def summary(record: LadderRecord, one_family: bool) -> Iterator[Block]:
             (
                 rung.number,
                 f"#{rung.challenger.number} {rung.challenger.axis_name}",
-                f"{rung.margin:+d}{', rechecked' if rung.recheck else ''}",
+                _margins(rung),
                 rung.winner,
                 _OUTCOMES[rung.merge.outcome]
                 + (f", conflict with {', '.join(rung.merge.conflicts)} resolved" if rung.merge.conflicts else ""),
@@ -76,26 +90,26 @@ def summary(record: LadderRecord, one_family: bool) -> Iterator[Block]:
 
 
 def _audit_in_words(record: LadderRecord, audit: Audit) -> str:
-    margins = ", ".join(f"{judgment.margin:+d}" for judgment in audit.judgments)
-    told = f"{audit.margin:+.3g} of 25, champion minus reserve"
+    margins = ", ".join(f"{_signed(judgment.margin)}" for judgment in audit.judgments)
+    told = f"{_signed(audit.margin)} (champion minus reserve, each scored out of 25)"
     if len(audit.judgments) > 2:
-        return f"{told} (the mean of {margins})."
+        return f"{told}, the mean of {margins}."
     if len(audit.judgments) == 2:
-        return f"{told}, on the swapped recheck. The first margin, {audit.judgments[0].margin:+d}, was inside the band."
+        return f"{told}, on the swapped recheck. The first margin, {audit.judgments[0].margin:+d}, was within the noise floor."
     if record.champion.text == record.reserve:
         return f"{told}. No graft survived, so the two texts were the same, and any margin is the judge's error."
     return f"{told}."
 
 
 def _caveats(record: LadderRecord, one_family: bool) -> Iterator[str]:
-    yield "The result is no worse than the best original as judged. That is one auditor's opinion, and no market test."
+    yield "The result is no worse than the best contender as judged. That is one auditor's opinion, and no market test."
     yield "Order matters: other challengers first could have built another, and perhaps a better, champion."
-    yield "The best original was picked by one pre-screen, which nobody verified."
+    yield "The best contender was picked by one pre-screen, which nobody verified."
     if one_family:
         yield "One model family wrote and judged everything, so they share its blind spots."
     idle = sum(rung.merge.outcome != "merged" for rung in record.rungs)
     if 2 * idle > len(record.rungs):
-        yield f"{idle} of {len(record.rungs)} rungs were no-ops or rollbacks: the ladder added little to champion-zero."
+        yield f"{idle} of {len(record.rungs)} rungs were no-ops or rollbacks: the ladder added little to the best contender."
     if record.gate and record.growth > record.gate.longest_placebo:
         yield (
             f"The champion grew to {record.growth:.2f} times the reserve's length, and no placebo grew past "
@@ -113,9 +127,11 @@ def details(record: LadderRecord) -> Iterator[Block]:
     if record.screening:
         yield Line("Screening", f"One clear idea. {record.screening.what_it_proposes}")
     yield Heading("Contenders, as the pre-screen ranked them")
-    yield _cards([(f"#{one.number}, shown {one.shown}", one.card) for one in record.contenders])
+    shown = ", ".join(f"#{one.number}" for one in sorted(record.contenders, key=lambda one: one.shown))
+    yield Line("", f"They were shown in the order {shown}. Ties go to Robustness, then Clarity, then that order.")
+    yield _cards([(f"#{one.number} {one.axis_name}", one.card) for one in record.contenders])
     for rank, one in enumerate(record.contenders):
-        yield Heading(f"#{one.number} {one.axis_name}{'' if rank else ': champion-zero, and the reserve'}", 3)
+        yield Heading(f"#{one.number} {one.axis_name}{'' if rank else ': the first champion, and the reserve'}", 3)
         yield Quote(one.variant.text)
         yield Line("Rationale", one.variant.rationale)
         yield Line("Its own weakness", one.variant.weakness)
@@ -123,10 +139,10 @@ def details(record: LadderRecord) -> Iterator[Block]:
     for rung in record.rungs:
         yield from rung_page(rung)
     yield Heading("Audit rung: the champion against the reserve, blind")
-    yield Quote(record.champion.text)
+    yield Line("The champion", record.champion.text)
     for judgment in record.audit.judgments if record.audit else ():
         sides = ("Champion", "Reserve") if judgment.order == "ab" else ("Reserve", "Champion")
-        yield Heading(f"{sides[0]} shown first: margin {judgment.margin:+d}", 3)
+        yield Heading(f"{sides[0]} shown first: margin {_signed(judgment.margin)}", 3)
         yield from comparison(judgment.comparison, *sides)
 
 
@@ -140,10 +156,10 @@ def rung_page(rung: Rung) -> Iterator[Block]:
     if rung.overruled:
         yield Line("Overruled", "That contradicts the sums again, so the higher sum counts.")
     if rung.recheck:
-        agreed = "agrees" if rung.margin * -rung.recheck.lead > 0 else "does not agree, so the champion holds"
-        yield Heading(f"Swapped recheck: margin {-rung.recheck.lead:+d}, which {agreed}", 3)
+        agreed = "the same winner" if rung.margin * -rung.recheck.lead > 0 else "nobody won both, so the champion holds"
+        yield Heading(f"Recheck, challenger shown first: margin {_signed(-rung.recheck.lead)}; {agreed}", 3)
         yield from comparison(rung.recheck, "Challenger", "Champion")
-    yield Line("Winner", f"The {rung.winner}, at a margin of {rung.margin:+d} (champion minus challenger).")
+    yield Line("Winner", f"The {rung.winner}. Margin, champion minus challenger: {_margins(rung)}.")
     yield Heading(f"Salvage: {_OUTCOMES[rung.merge.outcome]}", 3)
     yield Line("Objection", bout.objection)
     yield Line("Mechanism", bout.mechanism if bout.compatibility == "COMPATIBLE" else bout.compatibility)
@@ -161,14 +177,14 @@ def _merge_audit(rung: Rung, merge: Merge) -> Iterator[Block]:
     yield Line("Rolled back for banned words", ", ".join(merge.banned_words))
     if merge.gain is None:
         return
-    yield Heading(f"Predecessor audit{', by a fresh call' if merge.fresh_audit else ''}: {merge.gain:+d}", 3)
+    yield Heading(f"Predecessor audit{', by a fresh call' if merge.fresh_audit else ''}: {_signed(merge.gain)}", 3)
     if merge.fresh_audit:
         yield from comparison(merge.fresh_audit, "Predecessor", "Merged")
     else:
         yield _cards([(name.capitalize(), card) for name, card in rung.bout.predecessor_audit])
     if merge.confirmation:
         verdict = "regression confirmed" if merge.outcome == "rolled_back" else "not confirmed, so the merge stands"
-        yield Heading(f"Independent check: {merge.confirmation.lead:+d}, {verdict}", 3)
+        yield Heading(f"Independent check: {_signed(merge.confirmation.lead)}, {verdict}", 3)
         yield from comparison(merge.confirmation, "Merged", "Predecessor")
 
 

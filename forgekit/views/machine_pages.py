@@ -6,12 +6,12 @@ from forgekit.machine.record import MachineRecord, Round, Version, drift_in_word
 from forgekit.machine.replies import Critique
 from forgekit.views.blocks import Block, Bullets, Diff, Heading, Line, Quote, Table
 
-STOPS = {
-    "early_reject": "an early reject",
-    "persistent_flaw": "a persistent fatal flaw",
-    "convergence": "convergence",
-    "no_progress": "lack of progress",
-    "cap": "the round cap",
+_STOPS = {
+    "early_reject": "the {} rejected it",
+    "persistent_flaw": "the same fatal flaw kept coming back",
+    "convergence": "it had converged",
+    "no_progress": "the revisions were getting nowhere",
+    "cap": "the rounds were used up",
 }
 
 
@@ -36,7 +36,8 @@ def memo(record: MachineRecord) -> Iterator[Block]:
     said, count = record.memo, len(record.rounds)
     path = " → ".join(score_in_words(past.weighted_score) for past in record.rounds)
     yield Line("", said.why)
-    yield Line("Score out of 5, by round", f"{path}. Stopped after round {count} by {STOPS[record.stop_reason]}.")
+    stop = _STOPS[record.stop_reason].format("judge" if record.rounds[-1].assessment else "critic")
+    yield Line("Weighted score out of 5", f"{path}. It stopped in round {count} because {stop}.")
     if record.ceiling.reasons:
         yield Line(f"The rules allowed {record.ceiling.verdict} at best", "; ".join(record.ceiling.reasons) + ".")
     if record.verdict != "KEEPER":
@@ -56,6 +57,9 @@ def memo(record: MachineRecord) -> Iterator[Block]:
     yield Quote(record.best_version.full_prompt_text)
     if record.best_version.round_created:
         yield Bullets("It breaks constraints", record.rounds[record.best_version.round_created - 1].violations)
+    if record.best_version_id != (judged := record.versions[count - 1]).version_id:
+        yield Heading(f"Last scored version, on which the verdict rests: {judged.version_id}")
+        yield Quote(judged.full_prompt_text)
     if draft := record.next_draft:
         yield Heading(f"Next draft: {draft.version_id}, which no critic has scored")
         yield Quote(draft.full_prompt_text)
@@ -79,12 +83,14 @@ def details(record: MachineRecord) -> Iterator[Block]:
             yield from _revision(past, record.versions[past.number])
         yield from _assessment(past)
     yield Heading("The final judge, point by point")
-    yield from (Line(_label(label), text) for label, text in record.memo_points())
+    said = record.memo
+    in_the_memo = (said.reframing_needed, said.why_revisions_failed, said.iteration_outlook)
+    yield from (Line(_label(label), text) for label, text in record.memo_points() if text not in in_the_memo)
 
 
 def _version(version: Version) -> Iterator[Block]:
     yield Quote(version.full_prompt_text)
-    fields = [(_label(name), value if isinstance(value, str) else "; ".join(value)) for name, value in version.brief]
+    fields = [(_label(name), value if isinstance(value, str) else " • ".join(value)) for name, value in version.brief]
     yield Table([version.version_id, ""], [(name, value) for name, value in fields if value])
 
 
@@ -95,7 +101,9 @@ def critique_page(critique: Critique, score: float, of: str) -> Iterator[Block]:
     yield Bullets("Top issues", [f"{one.issue} ({one.severity}: {words(one.kind)})" for one in critique.issues])
     yield Bullets("Worth saving", critique.strengths)
     yield Bullets("To delete", critique.non_salvageable_elements)
-    yield Table(["Dimension", "Score", "Reason"], [(_label(name), m.score, m.reason) for name, m in critique.marks])
+    yield Table(
+        ["Dimension", "Score (5 is good)", "Reason"], [(_label(name), m.score, m.reason) for name, m in critique.marks]
+    )
     yield Bullets("Revision priorities", critique.revision_priorities)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import date
 from itertools import count
 from pathlib import Path
+from textwrap import shorten
 
 from forgekit.calibration.baselines import BaselineRecord
 from forgekit.calibration.texts import Specimen, TrialRecord
@@ -36,6 +37,7 @@ def summary(run: RunFile) -> Iterator[Block]:
         title, body = run.status.capitalize(), iter(blocks)
     yield Heading(f"{title} (simulated)" if run.simulated else title, 1)
     yield Line("Simulated", SIMULATED if run.simulated else "")
+    yield Line("Idea", shorten(run.idea.text, 140, placeholder=" …") if record else "")
     if run.idea.meta.get("from_verdict") == "REJECT":
         yield Line("Warning", "The state machine rejected this idea, and a ladder does not undo that.")
     yield from body
@@ -47,13 +49,17 @@ def summary(run: RunFile) -> Iterator[Block]:
 
 def transcript(run: RunFile) -> Iterator[Block]:
     yield from summary(run)
-    register = run.idea.constraints.as_register()
-    lines = [f"{name.replace('_', ' ')}: {'; '.join(entries)}" for name, entries in register.items() if entries]
-    yield Bullets("Constraint register", lines)
     if isinstance(run.record, MachineRecord):
         yield from machine_pages.details(run.record)
     elif isinstance(run.record, LadderRecord) and run.status == "done":
         yield from ladder_pages.details(run.record)
+    yield Heading("How it was run")
+    register = run.idea.constraints.as_register()
+    lines = [f"{name.replace('_', ' ')}: {'; '.join(entries)}" for name, entries in register.items() if entries]
+    yield Bullets("Constraint register", lines)
+    weights = run.settings.get("weights", {}).items()
+    yield Line("Weights", ", ".join(f"{machine_pages.words(name)} {weight:g}" for name, weight in weights))
+    yield Line("", "Weighted scores are cut to two decimals, never rounded up to a line." if weights else "")
     unusable = [f"{call.step}, try {call.attempt + 1}: {call.unusable}" for call in run.calls if call.unusable]
     yield Bullets("Replies that were set aside", unusable)
     yield Bullets("Models", [f"{role}: {name}" for role, name in run.models.items()])
@@ -65,7 +71,6 @@ def _side_run(run: RunFile) -> Iterator[Block]:
         yield Heading(f"{sides[0]} shown first: margin {judgment.margin:+d}", 3)
         yield from ladder_pages.comparison(judgment.comparison, *sides)
 
-    yield Line("Idea", run.idea.text)
     yield Line("Test", machine_pages.words(run.part.get("variant", "")))
     match run.record:
         case Specimen(text=text):
