@@ -13,7 +13,7 @@ with app.setup(hide_code=True):
 @app.cell(hide_code=True)
 def title():
     mo.md("""
-    # Does the ladder beat its best original?
+    # Does the ladder beat its best contender?
 
     A champion takes on challengers, and their best parts. Read a study here, or [run your own](#run-your-own).
     """)

@@ -4,7 +4,8 @@ import pandas as pd
 
 from forgekit.analysis.intervals import mean_interval, share_interval
 from forgekit.machine.rubric import DIMENSIONS, VERDICTS
-from forgekit.views.machine_pages import STOPS, words
+from forgekit.views.machine_charts import stop_in_words
+from forgekit.views.machine_pages import words
 from forgekit.views.wording import counted, listed, with_interval
 
 
@@ -54,9 +55,9 @@ def stops(runs: pd.DataFrame) -> str:
     counts = runs["stop_reason"].value_counts()
     if counts.sum() < 2:
         return ""
-    commonest = listed(STOPS[str(name)] for name in counts.index[counts == counts.max()])
+    commonest = listed(f"\u201c{stop_in_words(str(name))}\u201d" for name in counts.index[counts == counts.max()])
     each = " each" * bool((counts == counts.max()).sum() > 1)
-    return f"Runs stopped most often by {commonest}: {counts.max():,}{each} of {counts.sum():,}."
+    return f"Runs stopped most often on {commonest}: {counts.max():,}{each} of {counts.sum():,}."
 
 
 def stability(runs: pd.DataFrame) -> str:
@@ -106,7 +107,7 @@ def shipping(runs: pd.DataFrame) -> str:
     reserve = audited["shipped"] == "reserve"
     return (
         f"The hardened champion shipped in {(~reserve).sum():,} of {counted(len(audited), 'audited ladder')}. "
-        f"The reserve, the best original without grafts, shipped in {_share(reserve, audited)}."
+        f"The reserve, the best contender without grafts, shipped in {_share(reserve, audited)}."
         + f" Not audited: {others}."
         * bool(others)
     )

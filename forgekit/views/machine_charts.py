@@ -126,8 +126,12 @@ def verdicts(runs: pd.DataFrame) -> Chart:
     return stacked(rows, OUTCOME_COLOURS, [*TIERS[::-1], rest], "runs", shares=True)
 
 
+def stop_in_words(reason: str) -> str:
+    return "round cap" if reason == "cap" else words(reason)
+
+
 def stops(runs: pd.DataFrame) -> Chart:
-    reasons = runs["stop_reason"].replace("cap", "round cap").fillna("no verdict").map(words)
+    reasons = runs["stop_reason"].fillna("no verdict").map(stop_in_words)
     rows = pd.DataFrame({"group": reasons, "outcome": _outcomes(runs)})
     return stacked(rows, OUTCOME_COLOURS, list(reasons.value_counts().index), "runs", shares=False)
 
