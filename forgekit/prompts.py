@@ -66,7 +66,7 @@ class Prompts:
 
 def _outline(value: object, indent: str) -> str:
     if isinstance(value, BaseModel):
-        value = dict(value)
+        value = value.__dict__
     if isinstance(value, Mapping) and value:
         return "".join(f"\n{indent}{key}:{_outline(item, indent + '  ')}" for key, item in value.items())
     if isinstance(value, list | tuple) and value:
