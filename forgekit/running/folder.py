@@ -1,6 +1,5 @@
 """The study folder: the evidence. Each file is written whole or not at all, and settings are never mixed."""
 
-import json
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -10,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
-from pydantic import ValidationError
+from pydantic_core import from_json
 
 from forgekit import __version__
 from forgekit.errors import InputError
@@ -38,24 +37,15 @@ def write_atomically(path: Path, text: str) -> None:
 
 
 def read_stored(path: Path, kind: type[F]) -> F:
-    content = path.read_bytes()
     try:
-        stored = kind.model_validate_json(content)
-        version = getattr(stored, "format", FORMAT)
-    except ValidationError:
-        stored, version = None, _format_of(content)
-    if version > FORMAT:
-        raise InputError(f"{path} is in format {version}, and this forgekit reads up to {FORMAT}. Upgrade forgekit.")
-    if stored is None:
-        raise Damaged(f"{path} is damaged. Restore it from a copy.")
-    return stored
-
-
-def _format_of(content: bytes) -> int:
-    try:
-        return int(json.loads(content)["format"])
-    except (ValueError, KeyError, TypeError):
-        return FORMAT
+        # In two steps, since the format comes first. It is also quicker than validating the text.
+        content = from_json(path.read_bytes(), cache_strings="keys")
+        version = content.get("format", FORMAT) if isinstance(content, dict) else FORMAT
+        if not (isinstance(version, int) and version > FORMAT):
+            return kind.model_validate(content)
+    except ValueError:
+        raise Damaged(f"{path} is damaged. Restore it from a copy.") from None
+    raise InputError(f"{path} is in format {version}, and this forgekit reads up to {FORMAT}. Upgrade forgekit.")
 
 
 class Folder:
