@@ -28,11 +28,12 @@ class Figure:
 
     def charts(self, *, titled: bool = False) -> dict[str, Chart]:
         """By name: "name" for one chart, and "name: value" for each of several."""
-        parts = {"": self.data} if len(self.data) else {}
-        if self.each and self.data[self.each].nunique() > 1:
-            parts = {str(value): rows for value, rows in self.data.groupby(self.each, sort=False)}
+        whole = [("", self.data)] if len(self.data) else []
+        parts = {str(part): rows for part, rows in (self.data.groupby(self.each, sort=False) if self.each else whole)}
         return {
-            _joined(self.name, part): themed(self.draw(rows), _joined(self.title * titled, part), _stamp(rows))
+            _joined(self.name, part * (len(parts) > 1)): themed(
+                self.draw(rows), _joined(self.title * titled, part), _stamp(rows)
+            )
             for part, rows in parts.items()
         }
 

@@ -63,7 +63,7 @@ def rung_margins(rungs: pd.DataFrame) -> Chart:
     floor = float(rungs["floor"].iloc[0])
     data = rungs.groupby(["rung", "margin"]).size().reset_index(name="rungs")
     data["lead"] = pd.cut(data["margin"], [-99, -floor - 0.5, floor + 0.5, 99], labels=False)
-    names = {"challenger ahead": SECOND, "in the band": "#8d959f", "champion ahead": ACCENT}
+    names = {"challenger leads": SECOND, "noise": "#8d959f", "champion leads": ACCENT}
     data["lead"] = data["lead"].map(dict(enumerate(names)))
     half, last = 0.46 * data["rungs"] / data["rungs"].max(), int(data["rung"].max())
     edges = {"left": data["rung"] - half, "right": data["rung"] + half}

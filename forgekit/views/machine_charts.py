@@ -93,7 +93,11 @@ def stacked(
     data = pd.DataFrame({name: table.stack() for name, table in pieces.items()}).round(4).reset_index()
     data = data[data[noun] > 0]
     most = float(data["end"].max())
-    axis = alt.Axis(format="%", tickCount=4) if shares else alt.Axis(format="d", tickCount=min(int(most), 5))
+    axis = (
+        alt.Axis(format="%", values=[0, 0.25, 0.5, 0.75, 1])
+        if shares
+        else alt.Axis(format="d", tickCount=min(int(most), 5))
+    )
     groups = alt.Scale(domain=list(counts.index), paddingInner=0.22)
     folded = alt.Axis(
         labelExpr="split(datum.value, '\\n')",

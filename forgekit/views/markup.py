@@ -39,5 +39,8 @@ def plain(sections: Iterable[Section], notices: Sequence[str]) -> str:
     page: list[blocks.Block] = [blocks.Line("", notice) for notice in notices]
     for section in sections:
         if section.findings:
-            page += [blocks.Heading(section.title), blocks.Bullets("", "\n".join(section.findings).splitlines())]
+            page += [
+                blocks.Heading(section.title),
+                blocks.Bullets("", "\n".join(section.findings).replace(wording.SAYS, ": ").splitlines()),
+            ]
     return blocks.plain(page)

@@ -24,7 +24,7 @@ def cost_by_role(calls: pd.DataFrame) -> Chart:
     cost, tokens = calls["cost_usd"], calls[_TOKENS].sum(axis=1, skipna=False)
     why = "the cost is unknown" if cost.isna().any() else "the models are free"
     if cost.notna().all() and cost.any():
-        amounts, title, style = cost, "Dollars, as first paid", "$,.3~r"
+        amounts, title, style = cost, "Dollars, as first paid", "$,.2f" if cost.sum() >= 1 else "$.4f"
     elif tokens.notna().all():
         amounts, title, style = tokens, f"Tokens ({why})", ".3~s"
     else:
@@ -47,12 +47,13 @@ def cost(calls: pd.DataFrame) -> Iterator[Section]:
     if calls.empty:
         return
     first, paid, made = money(calls["cost_usd"]), money(calls["spent_usd"]), counted(len(calls), "call")
-    said = f"{made} cost {first} when first made, and {paid} was paid here. The cache gave {calls['cached'].sum():,}."
+    said = f"{made} cost {first} when first made, and {paid} was paid here."
+    said += f" {cached:,} of them came from the cache." if (cached := calls["cached"].sum()) else ""
     if calls["cost_usd"].isna().any():
         said = f"The cost of {made} is {first}: {calls['cost_usd'].isna().sum():,} of them had no price."
     elif not calls["cost_usd"].any():
         said = f"{made} cost nothing: the models are free."
-    elif calls["simulated"].any():
+    elif calls.loc[calls["simulated"], "cost_usd"].any():
         said += " A simulator's prices are pretend, and nobody was charged them."
     rows = [
         (
@@ -120,7 +121,7 @@ def _models(studies: Sequence[Evidence]) -> Iterator[tuple[str, ...]]:
             card = next((one for one in cards.get(str(panel), {}).values() if one.name == model), None)
             dates = calls["date"].str[:10]
             yield (
-                f"{study.name}: " * (len(studies) > 1) + str(panel),
+                f"{study.name} / " * (len(studies) > 1) + str(panel),
                 ", ".join(calls["role"].unique()),
                 card.identity if card else str(model),
                 ", ".join(calls["answered_by"].unique()),

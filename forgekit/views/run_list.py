@@ -70,7 +70,7 @@ def run_list(studies: Sequence[Evidence], room: int) -> tuple[dict[str, list[Ent
         if (size := len(memo.encode()) + _ROW_BYTES) > room:
             break
         room -= size
-        run_id, where = run_prefix(run.place, studies) + run.run_id, f"{study.name}: " * (len(studies) > 1)
+        run_id, where = run_prefix(run.place, studies) + run.run_id, f"{study.name} / " * (len(studies) > 1)
         entries.append(Entry(run_id, outcome(run), gist(run.idea, 130), _detail(run, where), memo, whole))
         groups[_GROUPS[run.protocol]].append(entries[-1])
     shortened = 0

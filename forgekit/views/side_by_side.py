@@ -11,7 +11,7 @@ from forgekit.machine.rubric import MachineSettings
 from forgekit.views.blocks import Block, Heading, Line, Table
 from forgekit.views.figures import Section
 from forgekit.views.provenance import settings_table
-from forgekit.views.wording import listed, with_interval
+from forgekit.views.wording import SAYS, counted, with_interval
 
 _FRAMES = ("runs", "rounds", "rungs", "calls")
 _SCORES = ("First score", "Last score")
@@ -32,7 +32,7 @@ def combined(studies: Sequence[Evidence]) -> Evidence:
             if name in ("rounds", "rungs"):
                 frame = frame.merge(study.runs[["run_id", "idea", "verdict", "floor", "reserve_words"]], on="run_id")
                 frame = frame.assign(keeper_line=settings.keeper_line, park_line=settings.park_line)
-            panel = f"{study.name}: " * (len(studies) > 1) + frame["panel"]
+            panel = f"{study.name} / " * (len(studies) > 1) + frame["panel"]
             parts[name].append(frame.assign(panel=panel, run_id=run_prefix(place, studies) + frame["run_id"]))
     return replace(studies[0], **{name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()})  # type: ignore[arg-type]
 
@@ -44,8 +44,8 @@ def _by_idea(runs: pd.DataFrame) -> pd.DataFrame:
         "Last score": runs["score"],
         "KEEPER share": (runs["verdict"] == "KEEPER").astype(float).where(decided),
         "REJECT share": (runs["verdict"] == "REJECT").astype(float).where(decided),
-        "Champion's share of ladders": (runs["shipped"] == "champion").astype(float).where(audited),
-        "Failed share": (runs["status"] == "failed").astype(float).where(runs["status"] != "stopped"),
+        "Champions shipped": (runs["shipped"] == "champion").astype(float).where(audited),
+        "Failed runs": (runs["status"] == "failed").astype(float).where(runs["status"] != "stopped"),
     }
     return pd.DataFrame(measures).groupby(runs["cluster"]).mean()
 
@@ -54,7 +54,7 @@ def _contrast(name: str, ours: pd.DataFrame, first: str, theirs: pd.DataFrame) -
     rows, clear = [], []
     for measure in ours:
         both = pd.DataFrame({"ours": ours[measure], "theirs": theirs[measure]}).dropna()
-        if both.empty or (measure == "Failed share" and not both.to_numpy().any()):
+        if both.empty or (measure == "Failed runs" and not both.to_numpy().any()):
             continue
         score = measure in _SCORES
         gaps = idea_mean((both["ours"] - both["theirs"]) * (1 if score else 100))
@@ -66,13 +66,13 @@ def _contrast(name: str, ours: pd.DataFrame, first: str, theirs: pd.DataFrame) -
         sides = (format(level(both[side]).estimate, ".2f" if score else ".0%") for side in ("theirs", "ours"))
         rows.append((measure, *sides, with_interval(gap, style, unit="" if score else "points", brief=True)))
         if gap.low > 0 or gap.high < 0:
-            label = measure if measure.split()[0].isupper() else measure.lower()
-            clear.append(f"its {label} by {with_interval(gap, style, unit=unit)}")
+            clear.append(f"{measure}, {with_interval(gap, style, unit=unit)}")
     if not rows:
         return f"{name} and {first} finished no idea in common, so they cannot be compared.", []
-    said = f"{name} differs from {first}: {listed(clear[-2:])}."
+    said = f"{name}{SAYS}It differs from {first} on {len(clear)} of {counted(len(rows), 'measure')}."
+    said += "".join(f" {gap}." for gap in clear[:2]) + " The table has the rest." * (len(clear) > 2)
     if not clear:
-        said = f"{name} shows no clear difference from {first}. The intervals say how large one could still be."
+        said = f"{name}{SAYS}No clear difference from {first}. The intervals say how large one could still be."
     return said, [Heading(f"{name} against {first}"), Table(["", first, name, "Difference (95% interval)"], rows)]
 
 
@@ -82,7 +82,9 @@ def comparison(runs: pd.DataFrame, studies: Sequence[Evidence]) -> Iterator[Sect
     contrasts = [_contrast(*other, *panels[0]) for other in panels[1:]]
     parts = [block for _, table in contrasts for block in table]
     if parts:
-        parts.append(Line("", "Each row uses the ideas that both finished. No interval allows for the others."))
+        parts.append(
+            Line("", "Each row is paired on the ideas that both have, and is not corrected for the other rows.")
+        )
     if len(studies) > 1:
         settings = settings_table(studies)
         differing = [row for row in settings.rows if len(set(row[1:])) > 1]

@@ -11,6 +11,7 @@ from forgekit.views import findings, ladder_charts, machine_charts, provenance
 from forgekit.views.blocks import Line
 from forgekit.views.figures import Card, Figure, Section
 from forgekit.views.side_by_side import combined, comparison
+from forgekit.views.wording import SAYS
 
 Finding = tuple[Callable[[pd.DataFrame], str], pd.DataFrame]
 _figure = partial(Figure, each="panel")
@@ -20,13 +21,18 @@ def study_sections(studies: Sequence[Evidence], thresholds: Mapping[str, float] 
     study = combined(studies)
     card = scorecard(study.runs, study.rounds, thresholds)
     machine, ladder = (study.runs[study.runs["protocol"] == name] for name in ("machine", "ladder"))
-    several = pd.concat([machine, ladder])["panel"].nunique() > 1
+    panels = pd.concat([machine, ladder])["panel"].nunique()
+    several = panels > 1
 
     def said(*wanted: Finding) -> list[str]:
         """A finding has a line for each panel."""
-        each = ([(panel, say(own)) for panel, own in rows.groupby("panel", sort=False)] for say, rows in wanted)
-        joined = ("\n".join(f"{panel}: " * several + text for panel, text in lines if text) for lines in each)
-        return list(filter(None, joined))
+        found = []
+        for say, rows in wanted:
+            lines = {panel: say(own) for panel, own in rows.groupby("panel", sort=False)}
+            if len(lines) == panels > 1 == len(set(lines.values())):
+                lines = {"Every panel": lines.popitem()[1]}
+            found.append("\n".join(f"{panel}{SAYS}" * several + text for panel, text in lines.items() if text))
+        return list(filter(None, found))
 
     if len(machine):
         yield _scorecard(card, said, several)

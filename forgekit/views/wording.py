@@ -6,6 +6,9 @@ from typing import Any
 
 from forgekit.running.estimate import dollars
 
+# Between a panel's name and its line of a finding. The wide space tells a page where the name ends.
+SAYS = ":\u2002"
+
 
 def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
