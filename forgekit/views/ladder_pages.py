@@ -95,7 +95,8 @@ def _audit_in_words(record: LadderRecord, audit: Audit) -> str:
     if len(audit.judgments) > 2:
         return f"{told}, the mean of {margins}."
     if len(audit.judgments) == 2:
-        return f"{told}, on the swapped recheck. The first margin, {audit.judgments[0].margin:+d}, was within the noise floor."
+        first = _signed(audit.judgments[0].margin)
+        return f"{told}, on the swapped recheck. The first margin, {first}, was within the noise floor."
     if record.champion.text == record.reserve:
         return f"{told}. No graft survived, so the two texts were the same, and any margin is the judge's error."
     return f"{told}."
@@ -109,7 +110,7 @@ def _caveats(record: LadderRecord, one_family: bool) -> Iterator[str]:
         yield "One model family wrote and judged everything, so they share its blind spots."
     idle = sum(rung.merge.outcome != "merged" for rung in record.rungs)
     if 2 * idle > len(record.rungs):
-        yield f"{idle} of {len(record.rungs)} rungs were no-ops or rollbacks: the ladder added little to the best contender."
+        yield f"{idle} of {len(record.rungs)} rungs were no-ops or rollbacks: the ladder added little."
     if record.gate and record.growth > record.gate.longest_placebo:
         yield (
             f"The champion grew to {record.growth:.2f} times the reserve's length, and no placebo grew past "

@@ -7,11 +7,11 @@ from forgekit.machine.replies import Critique
 from forgekit.views.blocks import Block, Bullets, Diff, Heading, Line, Quote, Table
 
 _STOPS = {
-    "early_reject": "the {} rejected it",
-    "persistent_flaw": "the same fatal flaw kept coming back",
-    "convergence": "it had converged",
-    "no_progress": "the revisions were getting nowhere",
-    "cap": "the rounds were used up",
+    "early_reject": "outright rejection",
+    "persistent_flaw": "a persistent fatal flaw",
+    "convergence": "convergence",
+    "no_progress": "lack of progress",
+    "cap": "the round cap",
 }
 
 
@@ -36,8 +36,10 @@ def memo(record: MachineRecord) -> Iterator[Block]:
     said, count = record.memo, len(record.rounds)
     path = " → ".join(score_in_words(past.weighted_score) for past in record.rounds)
     yield Line("", said.why)
-    stop = _STOPS[record.stop_reason].format("judge" if record.rounds[-1].assessment else "critic")
-    yield Line("Weighted score out of 5", f"{path}. It stopped in round {count} because {stop}.")
+    stop = _STOPS[record.stop_reason]
+    if record.stop_reason == "early_reject":
+        stop = f"the {'judge' if record.rounds[-1].assessment else 'critic'}'s {stop}"
+    yield Line("Weighted score out of 5", f"{path}. Stopped in round {count} by {stop}.")
     if record.ceiling.reasons:
         yield Line(f"The rules allowed {record.ceiling.verdict} at best", "; ".join(record.ceiling.reasons) + ".")
     if record.verdict != "KEEPER":
