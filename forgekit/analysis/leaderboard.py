@@ -103,7 +103,7 @@ def _reading(name: str, found: Estimate, items: Tally | None = None) -> str:
     return against_chance(found, ((named / named.sum()) ** 2).sum())
 
 
-def recommend(board: pd.DataFrame, gaps: pd.DataFrame) -> str:
+def recommend(board: pd.DataFrame, gaps: pd.DataFrame, noun: str = "idea") -> str:
     """Which judge to use, in plain text with a paragraph for each measure, from `leaderboard` and `differences`."""
     # In quotes, since a judge's name may hold commas and full stops.
     board, gaps = (
@@ -112,22 +112,27 @@ def recommend(board: pd.DataFrame, gaps: pd.DataFrame) -> str:
     )
     simulated = list(board["judge"][board["simulated"]].unique())
     paragraphs = [f"Simulated, and no evidence about any real model: {_listed(simulated)}."] if simulated else []
+    said = {}
     for measure, rows in board.groupby("measure", sort=False):
         title = {"critic": "As critic: ", "ladder": "As ladder judge: ", "": ""}.get(str(measure), f"For {measure}: ")
-        advice = _advise({str(judge): own for judge, own in rows.groupby("judge")}, gaps[gaps["measure"] == measure])
+        judges = {str(judge): own for judge, own in rows.groupby("judge")}
+        said[title] = _advise(judges, gaps[gaps["measure"] == measure], noun)
+    if len(said) == 2 and said.get("As critic: ", "") == said.get("As ladder judge: "):
+        said = {"As critic and as ladder judge: ": said["As critic: "]}
+    for title, advice in said.items():
         paragraphs.append(title + advice if title else advice[0].upper() + advice[1:])
     return "\n\n".join(paragraphs) or "Too little data to recommend a judge: there are no judgments."
 
 
-def _advise(judges: dict[str, pd.DataFrame], gaps: pd.DataFrame) -> str:
-    faults = {judge: fault for judge, rows in judges.items() if (fault := _fault(rows))}
+def _advise(judges: dict[str, pd.DataFrame], gaps: pd.DataFrame, noun: str) -> str:
+    faults = {judge: fault for judge, rows in judges.items() if (fault := _fault(rows, noun))}
     unproven = [judge for judge, rows in judges.items() if judge not in faults and not _passed(_evidence(rows))]
     best = [judge for judge in judges if judge not in faults and judge not in unproven]
     said = [f"{judge} {fault}." for judge, fault in faults.items()]
     if unproven:
         said.append(
             f"For {_listed(unproven)}, telling better from worse is unproven: "
-            f"that takes {ENOUGH} shared ideas, with repeats, both orders or reference labels."
+            f"that takes {ENOUGH} shared {noun}s, with repeats, both orders or reference labels."
         )
     if not best:
         return " ".join(["too little data to recommend a judge." if unproven else "none of these.", *said])
@@ -155,6 +160,12 @@ def _advise(judges: dict[str, pd.DataFrame], gaps: pd.DataFrame) -> str:
     return " ".join([choice, *cautions, *said])
 
 
+def sighted(board: pd.DataFrame, measure: str) -> set[str]:
+    """The judges that were shown to tell better from worse. Low noise and small biases flatter the others."""
+    judges = board[board["measure"] == measure].groupby("judge")
+    return {str(judge) for judge, rows in judges if _passed(_evidence(rows))}
+
+
 def _evidence(rows: pd.DataFrame) -> pd.DataFrame:
     """The tests against a reference that had enough ideas, or failing those the tests of repeatability."""
     tested = rows[(rows["n"] >= ENOUGH) & ~rows["reading"].isin(["", "underpowered"])]
@@ -166,14 +177,15 @@ def _passed(evidence: pd.DataFrame) -> bool:
     return bool((evidence["reading"] == ABOVE_CHANCE).mean() >= 0.5)
 
 
-def _fault(rows: pd.DataFrame) -> str:
+def _fault(rows: pd.DataFrame, noun: str) -> str:
     evidence, failed = _evidence(rows), rows[rows["metric"] == "unscored"].iloc[0]
     if failed["estimate" if failed["n"] >= ENOUGH else "low"] > MOST_FAILURES:
         return f"left {failed['estimate']:.0%} of its judgments unscored"
     if len(evidence) and not _passed(evidence):
         if (rows["reading"] == "constant").any():
-            return "gave every idea the same score"
-        return f"did {CHANCE} on {_named(evidence[evidence['reading'] != ABOVE_CHANCE])} ({evidence['n'].max()} ideas)"
+            return f"gave every {noun} the same score"
+        missed = evidence[evidence["reading"] != ABOVE_CHANCE]
+        return f"did {CHANCE} on {_named(missed)} ({evidence['n'].max()} {noun}s)"
     biased = rows[rows["reading"] == "biased"]
     sizes = [f"{name} (+{size:.2f} points)" for name, size in zip(biased["metric"], biased["estimate"], strict=True)]
     return f"rewards {_listed(sizes)}" if sizes else ""

@@ -1,0 +1,127 @@
+"""Controls and views for calibrations: one judge at a time, its own words, and both gates under sliders."""
+
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import marimo as mo
+
+from forgekit.analysis.placebos import faults
+from forgekit.api import analyze
+from forgekit.calibration.texts import Specimen
+from forgekit.notebook.controls import literal, row, stop_on_error
+from forgekit.notebook.display import figure_view, notice
+from forgekit.results import Results, Run
+from forgekit.studies import Calibration
+from forgekit.views import blocks, markup, transcripts
+from forgekit.views.gate_sections import error_rates, errors_figure, errors_in_words
+from forgekit.views.judge_wording import too_few
+from forgekit.views.wording import counted
+
+
+class JudgmentsFile(mo.ui.batch):
+    """Judgments made by any other tool, uploaded or named by their path."""
+
+    def __init__(self) -> None:
+        controls: dict[str, Any] = {
+            "upload": mo.ui.file(label="Upload judgments"),
+            "path": mo.ui.text(placeholder="judgments.csv", label="or another tool's judgments in the file"),
+        }
+        super().__init__(mo.Html(row(*controls)), controls)
+
+    def results(self) -> Results | None:
+        """None until a file is given. A path that is typed in wins over an upload."""
+        given: dict[str, Any] = self.value
+        with stop_on_error(), TemporaryDirectory() as folder:
+            if typed := given["path"].strip().strip('"'):
+                return analyze(typed)
+            for upload in given["upload"]:
+                copy = Path(folder, Path(upload.name).name)
+                copy.write_bytes(upload.contents)
+                return analyze(copy)
+        return None
+
+
+class JudgeList(mo.ui.dropdown):
+    """Any one judge of a calibration."""
+
+    def __init__(self, results: Results) -> None:
+        self._results, ours = results, results._evidence.manifest is not None
+        mo.stop(not ours, notice("Noise charts, probes and the judges' own words need a calibration's folder."))
+        mo.stop(results.judgments.empty, notice("These results hold no calibration. Choose others, or run your own."))
+        judges = list(results.judgments["judge"].unique())
+        super().__init__(judges, judges[0], allow_select_none=False, label="Judge")
+
+    def results(self) -> Results:
+        """That judge's judgments alone."""
+        study = self._results._evidence
+        own = study.judgments[study.judgments["judge"] == (self.value or next(iter(self.options)))]
+        kept: dict[str, Any] = {
+            name: frame[frame["run_id"].isin(own["run_id"])]
+            for name in ("runs", "rounds", "rungs", "calls", "baselines")
+            for frame in [getattr(study, name)]
+        }
+        return Results(replace(study, judgments=own, **kept))
+
+
+def own_words(results: Results, run: Run | None) -> mo.Html:
+    """The texts behind a point of a chart, and a tab for each judgment of them, starting at `run`."""
+    if run is None:
+        return mo.Html("")
+    stored, judged = run._stored, results.judgments
+    (measure,) = judged["measure"][judged["run_id"] == run.run_id]
+    alike = judged[
+        (judged["judge"] == stored.panel) & (judged["item"] == stored.idea_id) & (judged["measure"] == measure)
+    ]
+    specimen = results._evidence.stored(stored.after).record if stored.after else None
+    texts: list[blocks.Block] = []
+    if isinstance(specimen, Specimen):
+        names = (
+            ("Rival A (the variant)", "Rival B (the original)")
+            if specimen.variant == "rival"
+            else ("Variant", "Original")
+        )
+        texts = [blocks.Line(names[0], specimen.text), blocks.Line(names[1], specimen.original)]
+    tabs, first = {}, None
+    one: Any
+    for one in alike.itertuples():
+        page = list(transcripts.summary(results._evidence.stored(one.run_id)))
+        name = f"Repeat {one.repeat + 1}" + {"ab": ", variant first", "ba": ", original first"}.get(one.order, "")
+        tabs[name] = mo.Html(blocks.styled_html([*texts, *page[1:]])).style(max_height="30rem", overflow="auto")
+        first = name if one.run_id == run.run_id else first
+    return mo.ui.tabs(tabs, value=first)
+
+
+def estimates(plan: Calibration, out: str | Path | None = None) -> mo.Html:
+    """What each measure would cost if it were the only one."""
+    with stop_on_error():
+        each = plan.estimates(out or None)
+    table = blocks.Table(["Measure", "On its own"], list(each.items()))
+    return mo.Html(markup.piece("part", table))
+
+
+class GateSliders(mo.ui.batch):
+    """Noise, seat and floor, preset from the first judge in `results`. They only simulate, and never spend."""
+
+    def __init__(self, results: Results) -> None:
+        measured = faults(results.judgments)
+        start, said = (1.5, 0.0, 1), "No margin was judged again in both orders, so these are the simulator's defaults."
+        if len(measured):
+            noise, seat, floor, ideas = map(float, measured.iloc[0])
+            known = results._evidence.calibration.judges.get(measured.index[0])
+            start = noise, seat, known.floor if known else int(floor)
+            said = f"Preset from {measured.index[0]}, on {counted(ideas, 'idea')}. {too_few(int(ideas))}"
+        ranges = {"noise": (0, 5, 0.1), "seat": (-3, 3, 0.1), "floor": (0, 6, 1)}
+        controls = {
+            name: mo.ui.slider(min(low, at), max(high, at), step, at, True, label=name.capitalize(), show_value=True)
+            for (name, (low, high, step)), at in zip(ranges.items(), start, strict=True)
+        }
+        super().__init__(mo.Html(literal(notice(said)) + row(*controls)), controls)
+
+    def view(self) -> mo.Html:
+        """Both gates' error rates where the sliders stand."""
+        at: dict[str, Any] = self.value
+        rates = error_rates(at["noise"], at["seat"], int(at["floor"]))
+        said = mo.Html(markup.piece("findings", [f"In this simulation, {errors_in_words(rates)}"]))
+        return mo.vstack([said, figure_view(errors_figure(rates))], gap=0)
