@@ -105,3 +105,15 @@ def test_transcripts_get_safe_names_and_never_overwrite(tmp_path, idea, slug):
     assert re.fullmatch(rf"\d{{4}}-\d\d-\d\d-{slug}\.md", first.name)
     assert (first.parent, second.name) == (tmp_path, f"{first.stem}-2.md")
     assert json.loads(first.with_suffix(".json").read_bytes())["record"]["shipped_text"] == run.text
+
+
+@pytest.mark.parametrize("copies", [True, False])
+def test_a_model_that_copies_its_instructions_back_is_flagged(copies):
+    class Parrot:
+        name, price_in, price_out = "parrot", 0, 0
+
+        def complete(self, request):
+            words = request.prompt[:40] if copies else SEED
+            return fk.Reply(json.dumps(Script().reply(request.question)).replace("Some words.", words))
+
+    assert ("copied back" in " ".join(str(fk.forge(SEED, Parrot(), lite=True)).split())) == copies

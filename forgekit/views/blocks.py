@@ -149,10 +149,10 @@ def plain(blocks: Iterable[Block]) -> str:
 
 
 def _filled(blocks: Iterable[Block]) -> Iterable[Block]:
-    """Blocks with nothing to say are left out."""
+    """Blocks with nothing to say are left out, and so is an item that a model repeated."""
     for block in blocks:
         if isinstance(block, Bullets):
-            block = block._replace(items=[item for item in block.items if item.strip()])
+            block = block._replace(items=[item for item in dict.fromkeys(block.items) if item.strip()])
         content = block.items if isinstance(block, Bullets) else block.rows if isinstance(block, Table) else block[-1]
         if content and str(content).strip():
             yield block

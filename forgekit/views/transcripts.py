@@ -18,6 +18,7 @@ from forgekit.views import ladder_pages, machine_pages
 from forgekit.views.blocks import Block, Bullets, Heading, Line, Quote, markdown
 
 SIMULATED = "A simulator, which reads no idea, gave these replies. They say nothing about the idea or any real model."
+_MANY_ECHOES = 0.1
 _TITLES = {"baseline": "The ladder against its baselines", "writing": "A test text", "trial": "One judgment"}
 
 
@@ -40,6 +41,9 @@ def summary(run: RunFile) -> Iterator[Block]:
     yield Line("Idea", shorten(run.idea.text, 140, placeholder=" …") if record else "")
     if run.idea.meta.get("from_verdict") == "REJECT":
         yield Line("Warning", "The state machine rejected this idea, and a ladder does not undo that.")
+    if not run.simulated and (share := _echoes(run)) >= _MANY_ECHOES:
+        echoed = f"{share:.0%} of the sentences in these replies are the prompt's own instructions, copied back."
+        yield Line("Warning", f"{echoed} The model seems too small for the task: do not act on this result.")
     yield from body
     cost, spent = run.total("cost_usd"), run.total("spent_usd")
     money = "cost unknown" if cost is None else f"{dollars(cost)} as first paid" if cost else "no cost"
@@ -86,6 +90,16 @@ def _side_run(run: RunFile) -> Iterator[Block]:
                 yield Quote(contest.text) if contest.judgments else Line("", "The same text, so a tie.")
                 for judgment in contest.judgments:
                     yield from compared(judgment, "Shipped", "Baseline")
+
+
+def _echoes(run: RunFile) -> float:
+    """Such a reply fits its schema, so it is used. Small models give many, and nothing else would flag them."""
+    copied = []
+    for call in run.calls:
+        instructions = call.prompt.partition("<data")[0].lower()
+        texts = re.findall(r'"(?!rubric_line)\w+": ?"([^"]{20,})"', call.reply if call.unusable is None else "")
+        copied += [text.lower().rstrip(". ") in instructions for text in texts if " " in text]
+    return sum(copied) / len(copied) if copied else 0
 
 
 def _one_family(run: RunFile) -> bool:
