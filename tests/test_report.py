@@ -76,9 +76,7 @@ def test_chromium_draws_every_chart_offline_and_hostile_text_does_nothing(browse
 
     point = page.locator("figure", has_text="round by round").locator(".role-mark.mark-symbol > path").last
     point.hover(force=True)
-    assert "</script><img" in page.inner_text("#vg-tooltip-element") or "refuse" in page.inner_text(
-        "#vg-tooltip-element"
-    )
+    assert "</script><img" in page.inner_text("#vg-tooltip-element")
     run_id = point.evaluate("mark => mark.__data__.datum.run_id")
     point.dispatch_event("click")
     assert "Round 1" in page.inner_text(f"#run-{run_id}[open]")
@@ -139,7 +137,8 @@ def test_damaged_files_are_named_and_no_path_is(tmp_path):
         page = written(tmp_path / "study", tmp_path)
     assert f"damaged: runs/{broken.name}" in page
     assert "sim,prompts=…/Zoë's prompts" in text(page)
-    assert tmp_path.name not in page
+    assert tmp_path.name[:12] not in page
+    assert tmp_path.parent.name not in page
 
 
 @pytest.mark.parametrize(

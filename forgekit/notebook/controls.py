@@ -87,7 +87,8 @@ class IdeasFile(mo.ui.batch):
 
     def ideas(self) -> list[Idea]:
         """A path that is typed in wins over an upload."""
-        uploads, path, first = (self[name].value for name in ("upload", "path", "first"))
+        given: dict[str, Any] = self.value
+        uploads, path, first = given["upload"], given["path"], given["first"]
         with stop_on_error(), TemporaryDirectory() as folder:
             path = path.strip().strip('"')
             if uploads and not path:
@@ -103,12 +104,13 @@ class GoAhead(mo.ui.batch):
     """
 
     def __init__(self, plan: Study | Calibration, out: str | Path | None = None) -> None:
-        self._plan, self._out, self._presses = plan, out or None, 0
+        self._plan, self._out = plan, out or None
+        self._presses: object = 0
         self._used: dict[str, Any] | None = None
         self._ending = mo.Html("")
         with stop_on_error():
             estimate = plan.estimate(self._out)
-        controls = {
+        controls: dict[str, Any] = {
             "budget": mo.ui.number(label="Budget, in dollars"),
             "max_calls": mo.ui.number(step=1, label="Most calls"),
             "run": mo.ui.button(value=0, on_click=lambda presses: presses + 1, label="Run", kind="success"),
@@ -116,7 +118,7 @@ class GoAhead(mo.ui.batch):
         if not estimate.unpriced:
             del controls["max_calls"]
         said = literal(notice(f"Estimate for {estimate}."))
-        super().__init__(mo.Html(said + row(*controls)), controls)  # type: ignore[arg-type]
+        super().__init__(mo.Html(said + row(*controls)), controls)
 
     def run(self, keep: Callable[[Results], object]) -> mo.Html:
         """On a press, run the plan and pass its results to `keep`, the setter of a `mo.state`. Returns how it ended.

@@ -41,9 +41,10 @@ class Filter(mo.ui.batch):
 
     def results(self) -> Results:
         study = self._results._evidence
-        runs = study.runs[study.runs["idea"].str.contains(self["idea"].value.strip(), case=False, regex=False)]
+        given: dict[str, Any] = self.value
+        runs = study.runs[study.runs["idea"].str.contains(given["idea"].strip(), case=False, regex=False)]
         for name in self.elements.keys() - {"idea"}:
-            runs = runs[runs[name].isin(self[name].value)] if self[name].value else runs
+            runs = runs[runs[name].isin(given[name])] if given[name] else runs
         if len(runs) == len(study.runs):
             return self._results
         mo.stop(runs.empty, notice("No run matches the filter."))

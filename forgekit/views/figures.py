@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
+from altair.utils.schemapi import debug_mode
 
 from forgekit.views.blocks import Block
 from forgekit.views.theme import Chart, themed
@@ -30,12 +31,14 @@ class Figure:
         """By name: "name" for one chart, and "name: value" for each of several."""
         whole = [("", self.data)] if len(self.data) else []
         parts = {str(part): rows for part, rows in (self.data.groupby(self.each, sort=False) if self.each else whole)}
-        return {
-            _joined(self.name, part * (len(parts) > 1)): themed(
-                self.draw(rows), _joined(self.title * titled, part), _stamp(rows)
-            )
-            for part, rows in parts.items()
-        }
+        # Altair would check every piece against its schema as it is made, which is most of the time that drawing takes.
+        with debug_mode(False):
+            return {
+                _joined(self.name, part * (len(parts) > 1)): themed(
+                    self.draw(rows), _joined(self.title * titled, part), _stamp(rows)
+                )
+                for part, rows in parts.items()
+            }
 
 
 @dataclass(frozen=True, eq=False)

@@ -126,7 +126,7 @@ def gate(runs: pd.DataFrame) -> str:
     # The deciding margin is a recheck only where the first was small, so its mean would be of a selected sample.
     margin = mean_interval(audited["audit_first_margin"], audited["cluster"])
     return (
-        f"Shown first, the champion's margin over the reserve averaged {with_interval(margin, '+.2f', unit='points of 25')}. "
+        f"Shown first, the champion's mean margin was {with_interval(margin, '+.2f', unit='points of 25')}. "
         "The specification's gate decided. Its error rate is not measured, so a champion is better only as judged."
     )
 

@@ -1,6 +1,7 @@
 """Charts of the ladder. Each takes one panel's rows of a frame."""
 
 import textwrap
+from typing import Any
 
 import altair as alt
 import pandas as pd
@@ -19,7 +20,7 @@ def _reach(margins: "pd.Series[float]", floor: float) -> list[float]:
     return [-reach, reach]
 
 
-def _band(floor: float) -> alt.Chart:
+def _band(floor: float) -> Any:
     # Margins are whole points, so the band reaches half a point past the last margin that it holds.
     return alt.Chart(pd.DataFrame({"from": [-floor - 0.5], "to": [floor + 0.5]})).mark_rect(color=BAND)
 
@@ -55,7 +56,7 @@ def audit_margins(runs: pd.DataFrame) -> Chart:
     at, label = (0, "noise band") if pd.isna(cut) else (cut, f"calibrated cut, {cut:+.2f}")
     mark = alt.Chart(pd.DataFrame({"at": [at], "label": [label]})).encode(x="at:Q")
     bar = _band(floor).encode(x="from:Q", x2="to:Q") if pd.isna(cut) else mark.mark_rule(color=INK, strokeDash=[4, 4])
-    name = mark.mark_text(y=9, color=MUTED, **({} if pd.isna(cut) else {"align": "right", "dx": -5}))
+    name = mark.mark_text(y=9, color=MUTED, align="center" if pd.isna(cut) else "right", dx=0 if pd.isna(cut) else -5)
     return alt.LayerChart(layer=[bar, bricks, name.encode(text="label:N")], height=250)
 
 
@@ -93,7 +94,7 @@ def _merges(rungs: pd.DataFrame, groups: "pd.Series[str]", order: list[str]) -> 
     rates = rungs["conflict"].groupby(groups.rename("group")).mean().round(3).reset_index()
     marks = alt.Chart(rates).mark_point(shape="triangle-up", filled=True, color=INK, size=45, opacity=1, yOffset=9)
     tooltip = ["group:N", alt.Tooltip("conflict:Q", format=".0%")]
-    return bars + marks.encode(x="conflict:Q", y="group:N", tooltip=tooltip)
+    return bars.add_layers(marks.encode(x="conflict:Q", y="group:N", tooltip=tooltip))
 
 
 def merges_by_rung(rungs: pd.DataFrame) -> Chart:

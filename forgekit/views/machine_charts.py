@@ -101,7 +101,7 @@ def stacked(
     groups = alt.Scale(domain=list(counts.index), paddingInner=0.22)
     folded = alt.Axis(
         labelExpr="split(datum.value, '\\n')",
-        labelOffset=alt.ExprRef("indexof(datum.value, '\\n') < 0 ? 0 : -6"),  # type: ignore[no-untyped-call]
+        labelOffset=alt.ExprRef("indexof(datum.value, '\\n') < 0 ? 0 : -6"),
         labelLineHeight=12,
     )
     base = alt.Chart(data).encode(y=alt.Y("group:N", title=None, scale=groups, axis=folded))
@@ -151,13 +151,14 @@ def stability(runs: pd.DataFrame) -> Chart:
         idea=runs["idea"].map(gist),
         score=runs["score"].map(score_in_words, "ignore").fillna("none"),
     )
-    cells = alt.Chart(data, height=min(30 * data["repeat"].nunique(), 240))
-    return cells.mark_rect(stroke="white", strokeWidth=float(len(standing) <= 100), cursor="pointer").encode(
+    cells = alt.Chart(data)
+    bricks = cells.mark_rect(stroke="white", strokeWidth=float(len(standing) <= 100), cursor="pointer").encode(
         x=alt.X("place:O", title="Ideas, from the worst verdicts to the best", axis=alt.Axis(labels=False)),
         y=alt.Y("repeat:O", title=None, axis=alt.Axis(labelExpr="'Repeat ' + datum.value")),
         color=coloured("outcome", OUTCOME_COLOURS, data["outcome"]),
         tooltip=["idea:N", "outcome:N", "score:N"],
     )
+    return alt.LayerChart(layer=[bricks], height=min(30 * data["repeat"].nunique(), 240))
 
 
 def growth(lengths: pd.DataFrame, step: str) -> Chart:

@@ -1,9 +1,8 @@
 """What a report must not carry: the paths of the machine that made it and, on request, any idea's or model's text."""
 
-import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from html import escape
 from pathlib import Path, PureWindowsPath
@@ -55,7 +54,7 @@ def without_hashes(specs: Sequence[dict[str, Any]]) -> None:
                 row[name] = numbers.setdefault(row[name], str(len(numbers)))
 
 
-def without_paths(page: str, studies: Sequence[Evidence]) -> str:
+def path_shortener(studies: Sequence[Evidence]) -> Callable[[str], str]:
     """A model's name can hold the folder of its weights or its prompts, and an error can quote that or the home."""
     panels = [panel for study in studies if study.manifest for panel in study.manifest.panels.values()]
     names = [name for panel in panels for card in panel.values() for name in (card.name, card.identity)]
@@ -67,9 +66,24 @@ def without_paths(page: str, studies: Sequence[Evidence]) -> str:
         seen[last] += 1
         short[path] = f"…{seen[last] if seen[last] > 1 else ''}/{last}"
     short[str(Path.home() / "_")[:-1]] = "~/"
-    # The page is HTML and the charts are JSON, so a path stands there in each one's spelling.
-    spellings = (escape, lambda text: str(markupsafe.escape(text)), lambda text: json.dumps(text)[1:-1])
+    # It is also given finished HTML, where a path is spelt as one of two libraries escaped it.
+    spellings: list[Callable[[str], str]] = [str, escape, lambda text: str(markupsafe.escape(text))]
     swaps = {spell(path): spell(name) for path, name in short.items() if len(path) > 2 for spell in spellings}
-    found = "|".join(map(re.escape, sorted(swaps, key=len, reverse=True)))
     # Never straight after "<": a folder called /td must not rewrite the markup.
-    return re.sub(f"(?<!<)(?:{found})", lambda path: swaps[path[0]], page) if swaps else page
+    found = re.compile(f"(?<!<)(?:{'|'.join(map(re.escape, sorted(swaps, key=len, reverse=True)))})")
+    return lambda text: found.sub(lambda path: swaps[path[0]], text) if swaps else text
+
+
+def renamed(study: Evidence, shorten: Callable[[str], str]) -> Evidence:
+    """Panels get their short names before charts are drawn, since a chart breaks a long name into lines."""
+    panels = study.manifest.panels if study.manifest else {}
+    names = {name: shorten(name) for name in panels if shorten(name) != name}
+    if not (study.manifest and names):
+        return study
+    frames: dict[str, Any] = {name: getattr(study, name).replace({"panel": names, "judge": names}) for name in _FRAMES}
+    # Run files still use the long names, so the manifest answers to both.
+    manifest = study.manifest.model_copy(update={"panels": panels | {new: panels[old] for old, new in names.items()}})
+    judges = {shorten(name): gate for name, gate in study.calibration.judges.items()}
+    return replace(
+        study, manifest=manifest, calibration=study.calibration.model_copy(update={"judges": judges}), **frames
+    )

@@ -10,7 +10,7 @@ from forgekit.ideas import Constraints, digest
 from forgekit.ladder.rubric import AXES
 from forgekit.machine.rubric import WEIGHTS
 from forgekit.prompts import Prompts
-from forgekit.views.blocks import Heading, Table
+from forgekit.views.blocks import Block, Heading, Table
 from forgekit.views.figures import Figure, Section
 from forgekit.views.machine_pages import words
 from forgekit.views.theme import Chart
@@ -132,5 +132,6 @@ def _models(studies: Sequence[Evidence]) -> Iterator[tuple[str, ...]]:
 
 def provenance(studies: Sequence[Evidence]) -> Iterator[Section]:
     models = Table(["Panel", "Roles", "Model", "Answered as", "Prompts", "Dates"], list(_models(studies)))
-    parts = [*([Heading("Models"), models] if models.rows else []), Heading("Settings"), settings_table(studies)]
+    parts: list[Block] = [Heading("Models"), models] if models.rows else []
+    parts += [Heading("Settings"), settings_table(studies)]
     yield Section("provenance", "How this was made", [], parts)

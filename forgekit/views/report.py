@@ -26,7 +26,8 @@ _PRIVATE = "Left out on request. This file holds no text of any idea or model, a
 
 @cache
 def _script() -> str:
-    bundle = vl_convert.javascript_bundle(vl_version="_".join(alt.SCHEMA_VERSION.split(".")[:2]))
+    version = "_".join(alt.SCHEMA_VERSION.split(".")[:2])
+    bundle = vl_convert.javascript_bundle(vl_version=version)  # type: ignore[call-arg]
     return f"{bundle};\n{markup.render('report.js')}"
 
 
@@ -61,12 +62,14 @@ def write_report(
         raise InputError("There is nothing to report. Give at least one study.")
     if out.is_dir() or out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{out} is not an HTML file's name. Give one such as report.html.")
+    shorten = privacy.path_shortener(studies)
+    studies = [privacy.renamed(study, shorten) for study in studies]
     studies = _named_apart(studies if transcripts else privacy.without_text(studies))
     sections = contents.sections(studies, thresholds)
     specs, places = _drawn(sections)
     if not transcripts:
         privacy.without_hashes(specs)
-    data = privacy.without_paths(json.dumps(specs, separators=(",", ":")), studies).replace("<", "\\u003c")
+    data = json.dumps(specs, separators=(",", ":")).replace("<", "\\u003c")
     script = _script()
     scripts = f'<script type="application/json" id="specs">{data}</script>\n<script type="module">{script}</script>'
     page = partial(
@@ -84,5 +87,5 @@ def write_report(
     if transcripts:
         runs, left_out = run_list(studies, MOST_BYTES - len(f"{body}{scripts}".encode()))
         body = page(runs=runs, left_out=left_out)
-    write_atomically(out, f"{privacy.without_paths(body, studies)}\n{scripts}\n</body>\n</html>\n")
+    write_atomically(out, f"{shorten(body)}\n{scripts}\n</body>\n</html>\n")
     return out

@@ -28,7 +28,7 @@ def study_sections(studies: Sequence[Evidence], thresholds: Mapping[str, float] 
         """A finding has a line for each panel."""
         found = []
         for say, rows in wanted:
-            lines = {panel: say(own) for panel, own in rows.groupby("panel", sort=False)}
+            lines = {str(panel): say(own) for panel, own in rows.groupby("panel", sort=False)}
             if len(lines) == panels > 1 == len(set(lines.values())):
                 lines = {"Every panel": lines.popitem()[1]}
             found.append("\n".join(f"{panel}{SAYS}" * several + text for panel, text in lines.items() if text))

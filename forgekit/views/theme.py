@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import altair as alt
 
@@ -48,4 +48,4 @@ def themed(chart: Chart, title: str, stamp: str) -> Chart:
             heading = alt.Title(stamp, fontSize=12, fontWeight=400, fontStyle="italic", color=MUTED)
         chart = chart.properties(title=heading)
     fit = alt.AutoSizeParams(type="fit-x", contains="padding")
-    return chart.properties(width="container", autosize=fit).configure(**_CONFIG)
+    return cast(Chart, chart.properties(width="container", autosize=fit).configure(**_CONFIG))
