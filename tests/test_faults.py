@@ -130,6 +130,15 @@ def test_a_misspelt_model_leaves_no_trace_once_it_is_corrected(server, tmp_path,
     assert "opsu" not in (tmp_path / "s" / "study.json").read_text()
 
 
+def test_a_withdrawn_run_leaves_the_cost_of_shared_calls_with_the_run_that_stays(server, tmp_path):
+    panels = [fk.Panel(SONNET, judge="claude-opsu-5-6,price_in=4,price_out=20"), SONNET]
+    with pytest.raises(fk.InputError, match="no such model"):
+        fk.Study([IDEA], panels, protocol="machine").run(tmp_path / "s", budget=9)
+    runs = fk.load(tmp_path / "s").runs
+    assert list(runs["panel"]) == [SONNET]
+    assert runs["spent_usd"].sum() == pytest.approx(server.billed)
+
+
 def test_a_misspelt_writer_does_not_bar_the_right_one(server, tmp_path):
     def run(writer):
         return fk.calibrate(

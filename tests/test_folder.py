@@ -68,6 +68,13 @@ def test_a_damaged_run_is_rebuilt_from_the_cache_with_its_cost(server, tmp_path)
     assert path.with_suffix(".damaged").read_text() == "{"
 
 
+def test_a_damaged_run_that_paid_for_shared_calls_carries_their_cost_again(server, tmp_path):
+    study = fk.Study([IDEA], [SONNET, f"{SONNET},label=twin"], protocol="machine")
+    runs = study.run(tmp_path / "s", budget=9).runs
+    (tmp_path / "s" / "runs" / f"{runs['run_id'][runs['spent_usd'].idxmax()]}.json").write_text("{")
+    assert study.run(tmp_path / "s").runs["spent_usd"].sum() == pytest.approx(server.billed)
+
+
 def test_a_copy_of_a_run_file_is_not_counted_twice(folder):
     path = next(folder.glob("runs/*.json"))
     shutil.copy(path, path.with_stem(f"{path.stem} (1)"))

@@ -1,11 +1,13 @@
 """The study folder: the evidence. Each file is written whole or not at all, and settings are never mixed."""
 
+import shutil
 import uuid
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
@@ -55,8 +57,8 @@ class Folder:
         self.name = Path(path).absolute().name if path else "study"
         self.temporary = path is None
         if path is None:
-            self._temporary = TemporaryDirectory(prefix="forgekit-")
-            path = self._temporary.name
+            path = mkdtemp(prefix="forgekit-")
+            weakref.finalize(self, shutil.rmtree, path, ignore_errors=True)
         self.path = Path(path).expanduser().absolute()
         if self.path.is_file():
             raise InputError(f"{path} is a file. Name a study folder.")

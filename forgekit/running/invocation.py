@@ -61,7 +61,7 @@ def execute(
             try:
                 scheduler.run()
             except InputError:
-                _withdraw(jobs, memory, scheduler.board.refused)
+                _withdraw(jobs, memory)
                 if new and not memory.fresh and not folder.in_use():
                     (folder.path / "study.json").unlink()
                 raise
@@ -119,17 +119,17 @@ def _needs(scheduler: Scheduler, left: Sequence[Job], memory: Memory, batch: boo
     return f"{count}: {scheduler.stopped_by}. Run again when the service is back."
 
 
-def _withdraw(jobs: Sequence[Job], memory: Memory, refused: set[str]) -> None:
+def _withdraw(jobs: Sequence[Job], memory: Memory) -> None:
     """A misspelt model must not stay in the folder, with runs that can never end and settings that bar the right one.
 
     What other models answered for those runs stays in the cache, and is booked to the runs that take their place.
     """
     folder, kept = memory.folder, []
     for job in jobs:
-        silent = set() if job.run_id in memory.before.planned else job.model_names - memory.heard
-        if silent & refused:
+        unproven = memory.unproven(job)
+        if unproven & memory.refused:
             folder.run_path(job.run_id).unlink(missing_ok=True)
-        elif not silent or job.run_id in memory.status:
+        elif not unproven or job.run_id in memory.status:
             kept.append(job)
     folder.save(folder.manifest_with(kept, memory.before))
 

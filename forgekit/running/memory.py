@@ -16,8 +16,9 @@ class Memory:
         self.folder, self.cache = folder, cache
         self.before = folder.opening_manifest()
         self.manifest = folder.manifest_with(jobs, self.before)
-        # The names of the models that have answered some run of this folder.
+        # By name, the models that have ever answered, and those that their service turned away just now.
         self.heard: set[str] = set()
+        self.refused: set[str] = set()
         self.status: dict[str, Status] = {}
         self.damaged: set[str] = set()
         # Keys whose cost a run of this folder already carries, and keys answered during this invocation.
@@ -48,6 +49,10 @@ class Memory:
     def finished(self, job: Job) -> bool:
         return self.status.get(job.run_id) in ("done", "declined")
 
+    def unproven(self, job: Job) -> set[str]:
+        """The models of a new run that have never answered, and so may be misspelt."""
+        return set() if job.run_id in self.before.planned else job.model_names - self.heard
+
     def prompts(self, member: Member) -> Prompts:
         if member not in self._prompts:
             self._prompts[member] = self._base.overridden(member.card.prompts)
@@ -56,7 +61,12 @@ class Memory:
     def find(self, key: str, member: Member) -> Answer | None:
         if member.card.simulated:
             return None
-        return self.calls_of(self._holder[key])[key] if key in self._holder else self.cache.get(key)
+        held = self.calls_of(self._holder[key])[key] if key in self._holder else None
+        if held and key in self.booked:
+            return held
+        # The run that carried its cost may be damaged, and then only the cache knows who paid.
+        paid = self.cache.get(key)
+        return paid if paid and (held is None or held.reply == paid.reply) else held
 
     def save(self, run: RunFile) -> None:
         if run.run_id in self.damaged:
@@ -64,5 +74,4 @@ class Memory:
             path.replace(path.with_suffix(".damaged"))
             self.damaged.remove(run.run_id)
         self.folder.write(run)
-        self.heard.update(call.model for call in run.calls)
         self.status[run.run_id] = run.status

@@ -89,6 +89,7 @@ class Play:
                 self._answers[ticket.slot] = question.form.read(answer.reply)
             except Unusable as error:
                 unusable = str(error)
+        self._memory.heard.add(ticket.member.card.name)
         self.used.append((ticket, answer, unusable))
         # Bad replies from an earlier invocation are passed over for free, so a rerun goes on with the next attempt.
         if unusable and ticket.key in self._memory.fresh:

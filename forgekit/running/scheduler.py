@@ -56,7 +56,7 @@ class Scheduler:
         watch: Callable[[Progress], None],
     ) -> None:
         self._jobs, self._outlooks, self._memory, self._budget, self._watch = jobs, outlooks, memory, budget, watch
-        self.board = Switchboard(memory, budget, concurrency, batch, self._report)
+        self._board = Switchboard(memory, budget, concurrency, batch, self._report)
         self._todo = [place for place, job in enumerate(jobs) if job in outlooks]
         self._parked: dict[Job, list[int]] = defaultdict(list)
         self._open = set(outlooks)
@@ -79,13 +79,13 @@ class Scheduler:
             for path in self._memory.folder.batch_paths():
                 batches.collect(path, self._memory, self._report)
             while self._admit():
-                for flight in self.board.finished():
+                for flight in self._board.finished():
                     self._deliver(flight)
                 self._report()
-            if self.board.halted:
-                raise self.board.halted
+            if self._board.halted:
+                raise self._board.halted
         finally:
-            self.board.close()
+            self._board.close()
             for play in list(self._promised):
                 play.give_up("stopped", "The study was interrupted.")
                 with suppress(OSError):  # the replies are in the cache, and the error on its way says what is wrong
@@ -99,7 +99,7 @@ class Scheduler:
 
     def _admit(self) -> bool:
         """Start runs, in order, while there is room and money. True while any run is under way."""
-        while self._todo and self.board.has_room and not self.board.halted:
+        while self._todo and self._board.has_room and not self._board.halted:
             job = self._jobs[self._todo[0]]
             outlook = self._outlooks[job]
             if job.after in self._open:
@@ -159,7 +159,7 @@ class Scheduler:
                 tickets, known = play.receive(ticket, outcome), known + (place == 0)
             elif outcome is not None:
                 play.give_up("failed", str(outcome), ticket)
-            elif self.board.halted or play.status:
+            elif self._board.halted or play.status:
                 play.give_up("stopped", "The study was halted.", ticket)
             else:
                 self.stopped_by = "max_calls" if self._budget.calls_left < 1 else "budget"
@@ -169,7 +169,7 @@ class Scheduler:
     def _follow(self, play: Play, tickets: list[Ticket], known: int) -> None:
         self._hits += len(play.used) - known
         for ticket in tickets:
-            self.board.post(ticket)
+            self._board.post(ticket)
         if play.over:
             self._end(play)
             self._report()
@@ -182,9 +182,11 @@ class Scheduler:
         self._ended += play.status != "stopped"
         if play.status == "failed":
             self.failures.append(f"Failed: {job.protocol} run of idea {job.idea.id}, at {play.error}")
-        run = play.close()
-        if run.calls or run.status != "stopped":
-            self._memory.save(run)
+        # A run that is about to be withdrawn must not carry the cost of a call that it shares.
+        if not self._memory.unproven(job) & self._memory.refused:
+            run = play.close()
+            if run.calls or run.status != "stopped":
+                self._memory.save(run)
         for place in self._parked.pop(job, ()):
             heapq.heappush(self._todo, place)
 

@@ -50,7 +50,6 @@ class Switchboard:
     tick: Callable[[], None]
     # Set by an error that every later call would meet too. Nothing more is sent, and what is in flight still lands.
     halted: BaseException | None = None
-    refused: set[str] = field(default_factory=set)
     _flights: dict[str, Flight] = field(default_factory=dict)
     _ready: deque[Flight] = field(default_factory=deque)
     _held: list[Flight] = field(default_factory=list)
@@ -163,7 +162,7 @@ class Switchboard:
     def _halt(self, flight: Flight, error: BaseException) -> None:
         self.halted = self.halted or error
         if flight.outcome is None:
-            self.refused.add(flight.member.card.name)
+            self.memory.refused.add(flight.member.card.name)
 
     def _settle(self, flight: Flight) -> list[Flight]:
         outcome = flight.outcome
