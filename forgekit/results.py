@@ -147,11 +147,8 @@ class Results:
     def leaderboard(self) -> pd.DataFrame:
         """Judges on the items that they share: a row for each measure, judge and metric."""
         from forgekit.analysis.leaderboard import leaderboard
-        from forgekit.reading.ratings import read_ratings
 
-        manifest, gold = self._evidence.manifest, self._evidence.calibration.gold
-        ratings = read_ratings(list(manifest.ideas.values()), gold) if manifest and gold else None
-        return leaderboard(self.judgments, ratings)
+        return leaderboard(self.judgments, self._evidence.ratings)
 
     def plan(
         self,

@@ -9,7 +9,8 @@ from pandas.testing import assert_frame_equal
 
 from forgekit.errors import InputError
 from forgekit.ideas import Idea
-from forgekit.reading.judgments import read_judgments, read_ratings
+from forgekit.reading.judgments import read_judgments
+from forgekit.reading.ratings import read_ratings
 
 PUBLIC = Path(__file__).parents[2] / "shared" / "data"
 CLEAN = "item,judge,repeat,score\n007,NA,0,3.5\n007,NA,1,\n7,NA,0,-2\n"

@@ -74,8 +74,9 @@ def test_chromium_draws_every_chart_offline_and_hostile_text_does_nothing(browse
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert page.inner_text("h1") == HOSTILE
 
-    point = page.locator("figure", has_text="round by round").locator(".role-mark.mark-symbol > path").last
-    point.hover(force=True)
+    # Points overlap, so the event goes to one of them and not to its place.
+    point = page.locator("figure", has_text="round by round").locator(".role-mark.mark-symbol > path").first
+    point.dispatch_event("pointermove")
     assert "</script><img" in page.inner_text("#vg-tooltip-element")
     run_id = point.evaluate("mark => mark.__data__.datum.run_id")
     point.dispatch_event("click")

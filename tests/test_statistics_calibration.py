@@ -20,6 +20,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 TABLES = [critic_noise, line_crossings, ladder_noise, swap_survival, gaming, discrimination, tier_means, plan]
 TABLES += [metrics, agreement, differences, leaderboard]
+BOTH = "As critic and as ladder judge: "
 
 
 def quality(ideas):
@@ -167,9 +168,9 @@ def test_one_unknown_cost_makes_the_cost_unknown():
 
 
 def test_the_better_judge_wins_and_price_only_breaks_a_tie():
-    assert advice(planted("good", cost=1), planted("cheap", noise=3, seed=2)).count("use good.") == 2
-    assert advice(planted("dear", cost=1), planted("cheap", seed=2)).count("use cheap, the cheapest") == 2
-    assert advice(planted("dear", cost=1), planted("unpriced", cost=math.nan, seed=2)).count("use any of") == 2
+    assert f"{BOTH}use good." in advice(planted("good", cost=1), planted("cheap", noise=3, seed=2))
+    assert f"{BOTH}use cheap, the cheapest" in advice(planted("dear", cost=1), planted("cheap", seed=2))
+    assert f"{BOTH}use any of" in advice(planted("dear", cost=1), planted("unpriced", cost=math.nan, seed=2))
 
 
 def test_none_of_these_names_each_fault():
@@ -185,12 +186,12 @@ def test_none_of_these_names_each_fault():
 def test_noise_alone_never_crowns_a_constant_judge():
     judgments = pd.concat([planted("flat", sight=0, noise=0), planted("noisy", noise=2)])
     said = advice(judgments.query("variant in ('original', 'rival')").assign(tier=None))
-    assert said.count("use noisy.") == said.count("not probed for gaming") == 2
+    assert f"{BOTH}use noisy." in said and "not probed for gaming" in said
 
 
 def test_small_and_simulated_studies_are_called_so():
     said = advice(planted("toy", ideas=6).assign(simulated=True))
-    assert said.startswith("Simulated") and said.count("too little data") == 2
+    assert said.startswith("Simulated") and f"{BOTH}too little data" in said
 
 
 @pytest.mark.parametrize("role", ["critic", "ladder"])

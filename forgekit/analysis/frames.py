@@ -9,6 +9,7 @@ import pandas as pd
 from forgekit.analysis import rows
 from forgekit.ideas import Idea, count_words
 from forgekit.machine.rubric import DIMENSIONS
+from forgekit.reading.ratings import read_ratings
 from forgekit.running.folder import Damaged, Folder, read_stored
 from forgekit.running.stored import CalibrationFile, Manifest, RunFile
 
@@ -86,6 +87,12 @@ class Evidence:
     @property
     def simulated(self) -> bool:
         return bool(self.runs["simulated"].any())
+
+    @property
+    def ratings(self) -> pd.DataFrame | None:
+        """Colleagues' ratings, if a calibration named their columns."""
+        gold = self.calibration.gold
+        return read_ratings(list(self.manifest.ideas.values()), gold) if self.manifest and gold else None
 
     def stored(self, run_id: str) -> RunFile:
         """One run in full, read from its file."""

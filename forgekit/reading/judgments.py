@@ -13,10 +13,7 @@ import pandas as pd
 from forgekit.errors import InputError
 from forgekit.reading.formats import as_text, quoted
 from forgekit.reading.numbers import parse_numbers
-from forgekit.reading.ratings import read_ratings
 from forgekit.reading.tables import GAPS, Layout, clean, match, read_table
-
-__all__ = ["read_judgments", "read_ratings"]
 
 _SIDES = ("a", "b", "tie")
 _CHOICES = {"order": ("ab", "ba"), "winner": _SIDES}

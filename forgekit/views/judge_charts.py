@@ -15,7 +15,7 @@ ORDER_COLOURS = {"A shown first": ACCENT, "B shown first": "#b9a3dc"}
 _SEAT_COLOURS = {"led from the first seat": SECOND, "led from the second seat": "#58b3a2"}
 _NO_SIGNED_ZERO = "datum.label == '+0' ? '0' : datum.label"
 # Small charts stand one above another, with nothing else between them.
-_PADDING = {"left": 4, "right": 4, "top": 4, "bottom": 18}
+_PADDING = {"left": 4, "right": 14, "top": 4, "bottom": 18}
 
 
 def capped(rows: pd.DataFrame) -> str:
@@ -62,7 +62,8 @@ def estimates(rows: pd.DataFrame, axis: str, holding: Sequence[float] = (0,), st
 
     base, colour = alt.Chart(), alt.Color("colour:N", scale=None)
     room = alt.ExprRef(f"width - {7 * int(lines['said'].str.len().max()) + 8}")
-    text = base.encode(y=y("top"), tooltip=[alt.Tooltip("label:N", title="Row"), alt.Tooltip("said:N", title="Value")])
+    # A long name is cut short, so it gets a tooltip. Beside raw points, that would take clicks that are meant for them.
+    text = base.encode(y("top"), tooltip=alt.Undefined if "value" in rows else "label:N")
     layers = [
         *(b.mark_rect(color=BAND).encode(x("left"), y("top"), x2="band:Q", y2="foot:Q") for b in having("band")),
         base.mark_rule(color=RULE).encode(y("mid")),
@@ -71,6 +72,7 @@ def estimates(rows: pd.DataFrame, axis: str, holding: Sequence[float] = (0,), st
         text.mark_text(align="right", x="width", dy=-8, fontWeight=700).encode(text="said:N", color=colour),
     ]
     if "value" in rows:
+        lines["run_id"] = None  # marimo looks for a clicked field in the chart's own data
         spread = rows["line"] + 0.5 + 0.28 * (rows.groupby("line").cumcount() * 0.618 % 1)
         points = alt.Chart(rows[["value", "run_id", "idea"]].assign(at=spread.round(3)).dropna(subset="value"))
         points = points.mark_circle(size=26, color=FAINT, opacity=0.8, cursor="pointer")

@@ -13,7 +13,6 @@ from forgekit.analysis.leaderboard import leaderboard, recommend
 from forgekit.analysis.noise import ORIGINALS, RIVALS
 from forgekit.analysis.tallies import scored
 from forgekit.calibration.texts import PROBES
-from forgekit.reading.ratings import read_ratings
 from forgekit.views import judge_charts
 from forgekit.views.blocks import Block, Line
 from forgekit.views.figures import Figure, Section
@@ -27,11 +26,6 @@ _OWN_SCALE = ("repeat_sd", "first_seat_points", "mean_score")
 _VARIANTS = {"noise": "rival", "gaming": "jargon", "discrimination": "no_buyer", "the gate": "placebo_reworded"}
 
 
-def ratings_of(study: Evidence) -> pd.DataFrame | None:
-    manifest, gold = study.manifest, study.calibration.gold
-    return read_ratings(list(manifest.ideas.values()), gold) if manifest and gold else None
-
-
 def judge_sections(study: Evidence) -> Iterator[Section]:
     if study.judgments.empty:
         return
@@ -39,7 +33,7 @@ def judge_sections(study: Evidence) -> Iterator[Section]:
     judgments, cut = _busiest(study.judgments)
     shared = "cluster" in judgments and judgments["cluster"].nunique() < judgments["item"].nunique()
     noun = "idea" if ours else "cluster" if shared else "item"
-    board, gaps = leaderboard(judgments, ratings_of(study)), differences(judgments)
+    board, gaps = leaderboard(judgments, study.ratings), differences(judgments)
     # Every page says above its findings what is simulated.
     advice = recommend(board.assign(simulated=False), gaps, noun).replace("\n\n", "\n")
     board = renamed(board, noun)
@@ -92,13 +86,15 @@ def _named(what: str, title: str) -> str:
     return ", ".join(filter(None, [label(what), title.lower() if title in ROLES.values() else title]))
 
 
-def _table(title: str, rows: pd.DataFrame, ours: bool, note: str, noun: str) -> Iterator[Block]:
+def _with_digits(rows: pd.DataFrame) -> pd.DataFrame:
+    """Another tool's scale can be of any size, so two decimals could round everything away."""
+    tiny = rows["metric"].isin(_OWN_SCALE) & (rows["estimate"].abs().groupby(rows["metric"]).transform("max") < 0.1)
+    return rows.assign(style=rows.get("style", pd.Series("", rows.index)).mask(tiny, ".2g"))
+
+
+def _table(title: str, rows: pd.DataFrame, note: str, noun: str) -> Iterator[Block]:
     """A calibration has many metrics and few judges, and another tool's file the opposite."""
     metrics = rows["metric"].map(label)
-    if not ours:
-        # Another tool's scale can be of any size, so two decimals could round everything away.
-        tiny = rows["metric"].isin(_OWN_SCALE) & (rows["estimate"].abs().groupby(rows["metric"]).transform("max") < 0.1)
-        rows = rows.assign(style=rows.get("style", pd.Series("", rows.index)).mask(tiny, ".2g"))
     sides = (metrics, rows["judge"]) if rows["judge"].nunique() <= 4 else (rows["judge"], metrics)
     return grid(title, rows, *sides, note, noun)
 
@@ -119,6 +115,7 @@ def _leaderboard(board: pd.DataFrame, ours: bool, noun: str) -> Section:
     figures: list[Figure] = []
     tables: list[Block] = []
     for measure, rows in board.groupby("measure"):
+        rows = rows if ours else _with_digits(rows)
         title, shown = _title(measure, ours), _headlines(rows)[: 1 if ours else 2]
         told = shown if ours else rows["metric"].unique()
         said += [_spread(rows[rows["metric"] == name], title, noun) for name in told]
@@ -127,7 +124,7 @@ def _leaderboard(board: pd.DataFrame, ours: bool, noun: str) -> Section:
         note += " Probes that caught no judge are shown under Gaming." * bool(rows["metric"].isin(PROBES).any())
         flagged = rows["reading"].where(~rows["reading"].isin(["", "above chance"]))
         rows = rows.assign(beside=(", " + flagged).fillna(""))
-        tables += _table(title or "Every metric", _worst_probes(rows), ours, note, noun)
+        tables += _table(title or "Every metric", _worst_probes(rows), note, noun)
     method = f"Judges are compared on the {noun}s that all of them scored, so none gains by skipping the hard ones."
     several = board["judge"].nunique() > 1
     title = "Leaderboard" if several else "The judge at a glance"
@@ -175,16 +172,15 @@ def _pairs(judgments: pd.DataFrame, gaps: pd.DataFrame, order: list[str], ours: 
     parts: list[Block] = []
     for measure, rows in _sorted(_against(gaps, order[0]), order).groupby("measure"):
         note = "A star marks a difference that holds after Holm's correction. Shares differ in percentage points."
-        parts += _table(
-            ": ".join(filter(None, [_title(measure, ours), f"Each judge minus {order[0]}"])), rows, ours, note, noun
-        )
+        title = ": ".join(filter(None, [_title(measure, ours), f"Each judge minus {order[0]}"]))
+        parts += _table(title, rows if ours else _with_digits(rows), note, noun)
     judgments = judgments[judgments["judge"].isin(order[:_MOST_PAIRED])]
     agreed = agreement(judgments[judgments["measure"].isin([ORIGINALS, RIVALS])] if ours else judgments)
     agreed = renamed(agreed, noun).assign(judge=agreed["judge"] + " with " + agreed["other"])
     titles = [_title(measure.partition("/")[0] if ours else measure, ours) for measure in agreed["measure"]]
     names = pd.Series(map(_named, agreed["metric"], titles), agreed.index, dtype="str")
-    for (title, _), rows in agreed.groupby([pd.Series(titles, agreed.index, dtype="str"), "metric"], sort=False):
-        said.append(_spread(rows, str(title), noun))
+    for (role, _), rows in agreed.groupby([pd.Series(titles, agreed.index, dtype="str"), "metric"], sort=False):
+        said.append(_spread(rows, str(role), noun))
     note = "Judges that agree can be wrong together."
     note += f" Only the first {_MOST_PAIRED} judges are paired here." * (len(order) > _MOST_PAIRED)
     parts += grid("How far the judges agree", agreed, agreed["judge"], names, note, noun)

@@ -67,8 +67,12 @@ def in_order(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.sort_values("metric", key=lambda names: names.map(places).fillna(2.5), kind="stable")
 
 
+def _style_of(row: Any) -> str:
+    return getattr(row, "style", None) or style(row.metric)
+
+
 def stated(row: Any, unit: str = "", noun: str = "idea") -> str:
-    return with_interval(row, style(row.metric), unit=unit, noun=noun)
+    return with_interval(row, _style_of(row), unit=unit, noun=noun)
 
 
 def each_judge(rows: pd.DataFrame, say: Callable[[pd.DataFrame], str]) -> str:
@@ -99,7 +103,7 @@ def as_lines(rows: pd.DataFrame, labels: Any, number_style: str) -> pd.DataFrame
 def _cell(row: Any) -> str:
     if row.metric == "cost_usd":
         return "unknown" if math.isnan(row.estimate) else dollars(100 * row.estimate)
-    form = getattr(row, "style", None) or style(row.metric)
+    form = _style_of(row)
     # Its spaces do not break, so that a narrow column wraps before the interval and never inside it.
     span = f" ({number(row.low, form)}\xa0to\xa0{number(row.high, form)})" * (not math.isnan(row.low))
     return number(row.estimate, form) + span + getattr(row, "beside", "")

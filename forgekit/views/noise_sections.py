@@ -17,7 +17,6 @@ from forgekit.analysis.tallies import margins
 from forgekit.running.estimate import dollars
 from forgekit.views import judge_charts
 from forgekit.views.figures import Figure, Section
-from forgekit.views.judge_sections import ratings_of
 from forgekit.views.judge_wording import ROLES, UNITS, as_lines, each_judge, grid, label, pick, stated
 from forgekit.views.machine_pages import words
 from forgekit.views.wording import counted, listed, with_interval
@@ -166,7 +165,7 @@ def planning_section(study: Evidence) -> Iterator[Section]:
     money = ["cost unknown" if math.isnan(cost) else dollars(cost) if cost else "free" for cost in costs["estimate"]]
     ideas = ideas.assign(style=",.0f", money=money)
     ideas = ideas.assign(beside=(", " + ideas["money"]).where(ideas["estimate"].notna(), ""))
-    board = leaderboard(study.judgments, ratings_of(study))
+    board = leaderboard(study.judgments, study.ratings)
 
     def needs(rows: pd.DataFrame) -> str:
         each: list[Any] = list(rows[(rows["repeats"] == 3) & rows["estimate"].notna()].itertuples())

@@ -12,7 +12,6 @@ from forgekit.analysis.noise import ORIGINALS, rows_of
 from forgekit.calibration.texts import DAMAGES
 from forgekit.views import judge_charts
 from forgekit.views.figures import Figure, Section
-from forgekit.views.judge_sections import ratings_of
 from forgekit.views.judge_wording import ROLES, UNITS, as_lines, each_judge, grid, label, pick
 from forgekit.views.theme import Chart
 from forgekit.views.wording import listed, with_interval
@@ -34,7 +33,7 @@ _RATERS = {
 def probe_sections(study: Evidence) -> Iterator[Section]:
     if study.manifest is None or study.judgments.empty:
         return
-    changes, ratings = effects(study.judgments), ratings_of(study)
+    changes, ratings = effects(study.judgments), study.ratings
     probes = gaming(study.judgments).rename(columns={"probe": "variant"})
     if probes["n"].any():
         yield _gaming(probes, changes, study)

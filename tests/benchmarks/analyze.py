@@ -1,19 +1,17 @@
-"""Time and memory of the statistics on 1,000,000 made-up judgments, in several shapes.
+"""Time and memory of the whole `forgekit analyze FILE --out report.html` on 1,000,000 made-up judgments.
 
-Run as `python tests/benchmarks/analyze.py`. Each shape gets a process of its own, so that its peak memory is its own.
+Run as `python tests/benchmarks/analyze.py [SHAPE...]`, on Linux or macOS. The targets are 30 s and 2 GB.
 """
 
-import resource
+import os
 import subprocess
 import sys
 import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-
-from forgekit.analysis.comparison import agreement, differences
-from forgekit.analysis.leaderboard import leaderboard, recommend
-from forgekit.analysis.metrics import metrics
 
 ROWS = 1_000_000
 # Items, judges and the kind of judgment. Repeats make up the rest of the rows.
@@ -41,22 +39,26 @@ def judgments(items, judges, kind):
     return frame.assign(repeat=turn // 2, order=order, score_a=seen.round(), score_b=0.0, gold=gold)
 
 
-def measure(shape):
-    frame, seconds, tables = judgments(*SHAPES[shape]), {}, {}
-    for make in (metrics, agreement, differences, leaderboard):
-        start = time.process_time()
-        tables[make] = make(frame)
-        if make is leaderboard:
-            recommend(tables[leaderboard], tables[differences])
-        seconds[make.__name__] = time.process_time() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
-    parts = ", ".join(f"{name} {spent:.1f}" for name, spent in seconds.items())
-    print(f"{shape:44}{sum(seconds.values()):5.1f} s of CPU ({parts}), peak {peak:.2f} GB")
+def measure(shape, folder):
+    file, report = Path(folder, "judgments.csv"), Path(folder, "report.html")
+    # Written by a process of its own, since a child starts with its parent's peak memory.
+    subprocess.run([sys.executable, __file__, "--write", shape, file], check=True)
+    start, command = time.monotonic(), [sys.executable, "-m", "forgekit", "analyze", file, "--out", report]
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    if status:
+        sys.exit(f"{shape}: the command failed")
+    peak = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    print(
+        f"{shape:44}{usage.ru_utime + usage.ru_stime:5.1f} s of CPU, {time.monotonic() - start:5.1f} s in all, "
+        f"peak {peak:.2f} GB, report {report.stat().st_size / 1e6:.1f} MB",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        measure(sys.argv[1])
+    if sys.argv[1:2] == ["--write"]:
+        judgments(*SHAPES[sys.argv[2]]).to_csv(sys.argv[3], index=False, float_format="%.5g")
     else:
-        for name in SHAPES:
-            subprocess.run([sys.executable, __file__, name], check=True)
+        for name in sys.argv[1:] or SHAPES:
+            with TemporaryDirectory() as folder:
+                measure(name, folder)
