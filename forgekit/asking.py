@@ -53,7 +53,9 @@ class Form(Generic[R]):
         except (ValidationError, Unusable):
             pass
         try:
-            recased = _recased(json.loads(text), self.schema, self.schema.get("$defs", {}))
+            # A model that is not held to the schema often puts its answer in a Markdown fence.
+            bare = text.strip().removeprefix("```json").strip("`")
+            recased = _recased(json.loads(bare), self.schema, self.schema.get("$defs", {}))
             return self._checked(self.reply_type.model_validate_json(json.dumps(recased)))
         except (json.JSONDecodeError, RecursionError):
             raise Unusable("not JSON") from None

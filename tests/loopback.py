@@ -120,7 +120,13 @@ class Seen:
     def schema(self):
         if self.route == "chat":
             return self.body["response_format"]["json_schema"]["schema"]
-        return self.body["output_config"]["format"]["schema"]
+        return (
+            self.body["output_config"]["format"]["schema"] if self.enforced else json.loads(self.prompt.split("\n")[-1])
+        )
+
+    @property
+    def enforced(self):
+        return self.route == "chat" or "format" in self.body.get("output_config", {})
 
     def asks_for(self, field):
         return bool(self.prompt) and field in self.schema["properties"]
@@ -190,8 +196,11 @@ class Loopback(ThreadingHTTPServer):
     def _complete(self, seen, fault, keywords):
         if seen.model not in PRICES:
             raise Refused(404, f"model: {seen.model}")
-        _check_schema(seen.schema, keywords)
         text = json.dumps(fitting(seen.schema, Random(seen.model + seen.prompt), fault == "recase"))
+        if seen.enforced:
+            _check_schema(seen.schema, keywords)
+        else:
+            text = f"```json\n{text}\n```"
         text = {"truncate": text[:40], "garble": text[:-9], "refuse": "I cannot help with that."}.get(fault, text)
         limit = seen.body.get("max_tokens") or seen.body["max_completion_tokens"]
         tokens_in = (len(seen.prompt) + len(json.dumps(seen.schema))) // 4

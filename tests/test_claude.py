@@ -43,6 +43,18 @@ def test_each_role_gets_its_model_and_options(server):
     assert sent == {(False, SONNET, "high", 16_000), (True, OPUS, "low", 30_000)}
 
 
+@pytest.mark.parametrize("batch", [False, True])
+def test_a_schema_that_is_too_large_can_go_in_the_prompt_and_nothing_is_paid_twice(server, tmp_path, batch):
+    too_large = (400, "The compiled grammar is too large")
+    server.fault = lambda seen: too_large if seen.asks_for("merged_text") and seen.enforced else None
+    with pytest.raises(fk.InputError, match="Add enforce_schema=false"):
+        fk.forge(ideas(1)[0], SONNET, out=tmp_path / "s", budget=9, batch=batch)
+    run = fk.forge(ideas(1)[0], f"{SONNET},enforce_schema=false", out=tmp_path / "s", budget=9, batch=batch)
+    assert run.status == "done"
+    assert run.spent_usd == pytest.approx(server.billed)
+    assert sum(seen.asks_for("rationale") for seen in server.calls) == 8
+
+
 def test_a_model_without_the_effort_setting_is_not_sent_one(server):
     with pytest.raises(fk.InputError, match="no such model"):
         fk.refine(ideas(1)[0], "claude-haiku-4-5", budget=1)

@@ -40,13 +40,17 @@ class Claude:
         self._service = Service(anthropic, name, "ANTHROPIC_API_KEY", secret)
 
     def _parameters(self, request: Request) -> Any:
-        effort = {"effort": self._options.effort} if self._options.effort else {}
+        prompt, schema_json = request.prompt, request.question.form.schema_json
+        config: dict[str, Any] = {"effort": self._options.effort} if self._options.effort else {}
+        if self._options.enforce_schema:
+            config["format"] = _format(schema_json)
+        else:
+            prompt += f"\n\nYour whole answer is one JSON object that fits this schema, in its order:\n{schema_json}"
         return {
             "model": self.name,
             "max_tokens": self._options.max_tokens,
-            "messages": [{"role": "user", "content": request.prompt}],
-            "output_config": {"format": _format(request.question.form.schema_json), **effort},
-        }
+            "messages": [{"role": "user", "content": prompt}],
+        } | ({"output_config": config} if config else {})
 
     def complete(self, request: Request) -> Reply:
         parameters = self._parameters(request)

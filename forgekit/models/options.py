@@ -13,8 +13,8 @@ Odds = Annotated[float, Field(ge=0, le=1)]
 
 
 class Options(Given):
-    # These change how a call is paid for or sent. They never change a usable reply, so they name no new model.
-    INCIDENTAL: ClassVar = {"price_in", "price_out", "max_tokens", "timeout", "api_key_env"}
+    # These change how a call is paid for or sent, and not what is asked, so they name no new model.
+    INCIDENTAL: ClassVar = {"price_in", "price_out", "max_tokens", "timeout", "api_key_env", "enforce_schema"}
 
     label: str | None = None
     prompts: str | None = None
@@ -26,6 +26,8 @@ class Options(Given):
 class ClaudeOptions(Options):
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
     timeout: float | None = Field(default=None, gt=0)
+    # The service refuses a schema past a size that it does not publish.
+    enforce_schema: bool = True
 
 
 class OpenAIOptions(Options):

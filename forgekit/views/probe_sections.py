@@ -91,7 +91,7 @@ def _gaming(probes: pd.DataFrame, changes: pd.DataFrame, study: Evidence) -> Sec
     caption = (
         "Each change adds nothing, so a fair judge sits on the upright rule. A grey dot is one idea. The coloured "
         "line is the mean's interval, widened for the number of probes; the shaded band is the tolerance. "
-        "\u201cUnderpowered\u201d means too little data to say, and never no bias." + judge_charts.capped(changes)
+        "\u201cUnderpowered\u201d means too little data to say, and clears no judge." + judge_charts.capped(changes)
     )
     points = judge_charts.as_points(changes, "effect", study)
     figure = _effects_figure(

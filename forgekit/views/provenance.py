@@ -80,7 +80,9 @@ def _shown(name: str, value: object) -> str:
         return ", ".join(f"{words(key)} {float(one):.3g}" for key, one in value.items() if key != "simulated")
     if isinstance(value, list | tuple):
         return "the eight defaults" if name == "axes" and tuple(value) == AXES else "; ".join(map(str, value))
-    return "none" if value is None else ("yes" if value else "no") if isinstance(value, bool) else str(value)
+    if value is None:
+        return "the specification's" if name == "gate" else "none"
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
 
 
 def _settings(study: Evidence) -> dict[str, str]:
@@ -90,6 +92,7 @@ def _settings(study: Evidence) -> dict[str, str]:
         f"{scope}: {words(name)}": _shown(name, value)
         for scope, settings in manifest.settings.items()
         for name, value in settings.items()
+        if name != "calibrated"  # the gate's own row says so
     }
     cards = [card for panel in manifest.panels.values() for card in panel.values()]
     registers = sorted({idea.constraints.model_dump_json() for idea in manifest.ideas.values()})
@@ -111,7 +114,7 @@ def settings_table(studies: Sequence[Evidence]) -> Table:
     each = [_settings(study) for study in studies]
     names = dict.fromkeys(name for settings in each for name in settings)
     rows = [(name, *(settings.get(name, "not used") for settings in each)) for name in names]
-    return Table(["Setting", *(study.name for study in studies)], rows)
+    return Table(["Setting", *(study.name if len(studies) > 1 else "Value" for study in studies)], rows)
 
 
 def _models(studies: Sequence[Evidence]) -> Iterator[tuple[str, ...]]:
