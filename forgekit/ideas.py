@@ -50,6 +50,14 @@ def fold(text: str) -> str:
     return squeeze(text.casefold())
 
 
+def quotes(quote: str, text: str) -> bool:
+    """Whether the words are really there. A word or two would be found in anything, so they do not count."""
+    parts = [part.strip(" \"'.,;:") for part in re.split(r"\.\.\.", fold(quote))]
+    whole, words = fold(text), " ".join(parts)
+    long_enough = count_words(words) >= 3 or len(words) >= min(12, len(whole) - 1)
+    return long_enough and all(part in whole for part in parts)
+
+
 class Frozen(BaseModel):
     """Immutable data. Unknown keys are ignored, so that what a later release adds to a file does no harm."""
 

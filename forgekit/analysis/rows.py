@@ -1,25 +1,16 @@
 """One stored run as rows of the frames."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from forgekit.calibration.baselines import BaselineRecord
 from forgekit.calibration.texts import TrialRecord
-from forgekit.ideas import count_words, fold
+from forgekit.ideas import count_words, quotes
 from forgekit.ladder.record import Judgment, LadderRecord
 from forgekit.machine.record import MachineRecord, Round
 from forgekit.running.stored import RunFile
 
 Row = dict[str, Any]
-
-
-def quotes(quote: str, text: str) -> bool:
-    """Whether the words are really there. A word or two would be found in anything, so they do not count."""
-    parts = [part.strip(" \"'.,;:") for part in re.split(r"\.\.\.", fold(quote))]
-    whole, words = fold(text), " ".join(parts)
-    long_enough = count_words(words) >= 3 or len(words) >= min(12, len(whole) - 1)
-    return long_enough and all(part in whole for part in parts)
 
 
 def run_row(run: RunFile) -> Row:
@@ -31,7 +22,6 @@ def run_row(run: RunFile) -> Row:
         "spent_usd": run.total("spent_usd"),
     }
     if isinstance(record := run.record, MachineRecord):
-        scored = record.versions[: len(record.rounds)]
         return row | {
             "verdict": record.verdict,
             "stop_reason": record.stop_reason,
@@ -42,7 +32,7 @@ def run_row(run: RunFile) -> Row:
             "confidence": record.memo.confidence,
             "best_version": record.best_version_id,
             "final_words": count_words(record.best_version.full_prompt_text),
-            "memo_quotes": any(quotes(record.memo.quote, version.full_prompt_text) for version in scored),
+            "memo_quotes": record.memo_quotes,
             "names_blocker": bool(record.memo.core_blocking_reason.strip()),
         }
     if isinstance(record, LadderRecord) and record.audit:

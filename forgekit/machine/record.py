@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from forgekit.ideas import Constraints, Frozen
+from forgekit.ideas import Constraints, Frozen, quotes
 from forgekit.machine.replies import Assessment, Brief, Critique, Drift, Finding, Memo, Revision
 from forgekit.machine.rubric import ROUNDS_FOR_KEEPER, State, Stop, Verdict
+
+NOT_FOUND = " [not in the text, or too short to check]"
 
 
 class Version(Frozen):
@@ -75,11 +77,15 @@ class MachineRecord(Frozen):
         """A last revision that no critic scored. The verdict says nothing about it."""
         return self.versions[-1] if len(self.versions) > len(self.rounds) else None
 
+    @property
+    def memo_quotes(self) -> bool:
+        return any(quotes(self.memo.quote, version.full_prompt_text) for version in self.versions[: len(self.rounds)])
+
     def memo_points(self) -> list[tuple[str, str]]:
         """The final judge's answers that the document has no keys for."""
         memo = self.memo
         points = [
-            ("Words it rests on", memo.quote),
+            ("Words it rests on", memo.quote + NOT_FOUND * (not self.memo_quotes)),
             ("Progress", memo.progress_assessment),
             ("Convergence", memo.convergence_assessment),
             ("Persistent flaw", memo.persistent_fatal_flaw_check),

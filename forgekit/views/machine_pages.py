@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from forgekit.machine.record import MachineRecord, Round, Version, drift_in_words
+from forgekit.ideas import quotes
+from forgekit.machine.record import NOT_FOUND, MachineRecord, Round, Version, drift_in_words
 from forgekit.machine.replies import Critique
 from forgekit.views.blocks import Block, Bullets, Diff, Heading, Line, Quote, Table
 
@@ -38,7 +39,10 @@ def memo(record: MachineRecord) -> Iterator[Block]:
     yield Line("", said.why)
     stop = _STOPS[record.stop_reason]
     if record.stop_reason == "early_reject":
-        stop = f"the {'judge' if record.rounds[-1].assessment else 'critic'}'s {stop}"
+        last = record.rounds[-1].assessment
+        stop = f"the {'judge' if last else 'critic'}'s {stop}"
+        if last and last.recommendation != "reject":
+            stop = "a structural flaw, which the judge confirmed"
     yield Line("Weighted score out of 5", f"{path}. Stopped in round {count} by {stop}.")
     if record.ceiling.reasons:
         yield Line(f"The rules allowed {record.ceiling.verdict} at best", "; ".join(record.ceiling.reasons) + ".")
@@ -58,14 +62,14 @@ def memo(record: MachineRecord) -> Iterator[Block]:
     yield Heading(f"Best version: {record.best_version_id}")
     yield Quote(record.best_version.full_prompt_text)
     if record.best_version.round_created:
-        yield Bullets("It breaks constraints", record.rounds[record.best_version.round_created - 1].violations)
+        yield Bullets("Constraints reported broken", record.rounds[record.best_version.round_created - 1].violations)
     if record.best_version_id != (judged := record.versions[count - 1]).version_id:
         yield Heading(f"Last scored version, on which the verdict rests: {judged.version_id}")
         yield Quote(judged.full_prompt_text)
     if draft := record.next_draft:
         yield Heading(f"Next draft: {draft.version_id}, which no critic has scored")
         yield Quote(draft.full_prompt_text)
-        yield Bullets("It breaks constraints", record.rounds[-1].violations)
+        yield Bullets("Constraints reported broken", record.rounds[-1].violations)
 
 
 def changes(record: MachineRecord) -> Iterator[Block]:
@@ -128,7 +132,12 @@ def _assessment(past: Round) -> Iterator[Block]:
         return
     yield Heading(f"Judge: {words(judged.recommendation)}", 3)
     yield Line("Progress", judged.progress_assessment)
-    yield Bullets("Real improvements", [f'{_label(claim.kind)}: "{claim.quote}"' for claim in judged.real_improvements])
+    revised = past.revision.full_prompt_text if past.revision else ""
+    claims = [
+        f'{_label(claim.kind)}: "{claim.quote}"{NOT_FOUND * (not quotes(claim.quote, revised))}'
+        for claim in judged.real_improvements
+    ]
+    yield Bullets("Real improvements", claims)
     yield Line("Fake improvements", ", ".join(map(words, judged.fake_improvements)))
     yield Line("Convergence", judged.convergence_assessment)
     yield Line("Persistent flaw", judged.persistent_fatal_flaw_check)

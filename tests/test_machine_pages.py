@@ -1,0 +1,38 @@
+"""A transcript claims no more than happened."""
+
+import pytest
+from scripts import SEED, Script, critique
+
+from forgekit.views import machine_pages
+from forgekit.views.blocks import plain
+
+
+def written(replies):
+    record = Script(replies).refine()
+    return " ".join(plain([*machine_pages.memo(record), *machine_pages.details(record)]).split())
+
+
+@pytest.mark.parametrize(
+    ("replies", "stop"),
+    [
+        ({"critique": critique() | {"round_verdict": "reject_now"}}, "the critic's outright rejection"),
+        ({"assessment": {"recommendation": "reject"}}, "the judge's outright rejection"),
+        (
+            {
+                "critique": critique(flaw="no_credible_gtm", severity="structural"),
+                "assessment": {"recommendation": "continue", "structural_flaw_confirmed": True},
+            },
+            "a structural flaw, which the judge confirmed",
+        ),
+    ],
+)
+def test_an_early_stop_is_put_down_to_what_caused_it(replies, stop):
+    assert f"Stopped in round 1 by {stop}." in written(replies)
+
+
+@pytest.mark.parametrize(
+    ("claim", "memo", "marks"), [("The version of", SEED, 0), ("Ten paying labs", "No one said this", 5)]
+)
+def test_a_quotation_that_is_not_in_the_text_is_marked(claim, memo, marks):
+    claims = {"real_improvements": [{"quote": claim, "kind": "narrower_wedge"}]}
+    assert written({"assessment": claims, "decision": {"quote": memo}}).count("[not in the text") == marks
