@@ -144,6 +144,18 @@ class Results:
 
         return what_if(self._evidence, weights=weights, keeper_line=keeper_line, park_line=park_line, floor=floor)
 
+    def win_rates(self) -> pd.DataFrame:
+        """How often the referee preferred what shipped: a row for each panel and baseline, with words and cost."""
+        from forgekit.analysis.baselines import win_rates
+
+        return win_rates(self._evidence)
+
+    def self_audit(self) -> pd.DataFrame:
+        """How many points more a rung gave its own merge than the referee did: a row for each panel."""
+        from forgekit.analysis.baselines import self_audit
+
+        return self_audit(self._evidence)
+
     def leaderboard(self) -> pd.DataFrame:
         """Judges on the items that they share: a row for each measure, judge and metric."""
         from forgekit.analysis.leaderboard import leaderboard

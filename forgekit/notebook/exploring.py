@@ -71,7 +71,7 @@ class RunList(mo.ui.dropdown):
 
 
 class RunChart(mo.ui.batch):
-    """The chart "trajectories" or "audit_margins", on which a click picks a run."""
+    """A chart with a mark for each run, such as "trajectories" or "probes", on which a click picks one."""
 
     def __init__(self, results: Results, name: str) -> None:
         self._results = results
