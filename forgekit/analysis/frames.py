@@ -24,7 +24,7 @@ _COLUMNS = {
     "runs": "run_id idea_id idea panel repeat protocol status verdict stop_reason rounds score shipped audit_margin "
     "calls cost_usd spent_usd cluster tier planted_flaw simulated error first_score ceiling confidence best_version "
     "memo_quotes names_blocker audit_first_margin gate cut floor grafts seed_words reserve_words champion_words "
-    "final_words",
+    "final_words reserve_kept",
     "rounds": f"{_WHOSE} round_number input_version_id critic_summary critic_scores weighted_score fatal_issues "
     "salvageable_strengths non_salvageable_elements revision_priorities critic_verdict reviser_change_summary "
     "revised_version_id removed_elements preserved_elements unresolved_risks judge_progress_assessment "
@@ -47,7 +47,7 @@ _DTYPES = _typed(
     float64="rounds score audit_margin cost_usd spent_usd first_score audit_first_margin cut floor grafts "
     f"reserve_words champion_words final_words weighted_score {_DIMENSIONS} revised_words claims claims_confirmed "
     "rung margin challenger recheck_margin gain input_tokens output_tokens latency_s score_a score_b margin_ab "
-    "margin_ba shipped_words baseline_words own_gain",
+    "margin_ba shipped_words baseline_words own_gain reserve_kept",
     object="critic_scores fatal_issues salvageable_strengths non_salvageable_elements revision_priorities "
     "removed_elements preserved_elements unresolved_risks issue_kinds",
 )

@@ -45,6 +45,7 @@ def run_row(run: RunFile) -> Row:
             "floor": record.floor,
             "grafts": len(record.ledger),
             "reserve_words": count_words(record.reserve),
+            "reserve_kept": record.reserve_kept,
             "champion_words": count_words(record.champion.text),
             "final_words": count_words(record.shipped_text or ""),
         }

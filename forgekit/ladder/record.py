@@ -1,5 +1,6 @@
 """What a ladder leaves behind, losers and rollbacks too. Every stored margin is the champion minus the other side."""
 
+import re
 from typing import Literal
 
 from pydantic import computed_field
@@ -130,6 +131,12 @@ class LadderRecord(Frozen):
     def growth(self) -> float:
         """The champion's words as a multiple of the reserve's."""
         return count_words(self.champion.text) / max(count_words(self.reserve), 1)
+
+    @property
+    def reserve_kept(self) -> float:
+        """The share of the reserve's different words that the champion still has."""
+        reserve, champion = (set(re.findall(r"\w+", text.casefold())) for text in (self.reserve, self.champion.text))
+        return len(reserve & champion) / len(reserve) if reserve else 1
 
     @computed_field  # type: ignore[prop-decorator]
     @property

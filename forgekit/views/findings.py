@@ -4,6 +4,7 @@ import pandas as pd
 
 from forgekit.analysis.intervals import mean_interval, share_interval
 from forgekit.machine.rubric import DIMENSIONS, VERDICTS
+from forgekit.views.ladder_pages import REWRITTEN
 from forgekit.views.machine_charts import stop_in_words
 from forgekit.views.machine_pages import words
 from forgekit.views.wording import counted, listed, with_interval
@@ -75,6 +76,7 @@ def score_change(runs: pd.DataFrame) -> str:
     if revised.empty:
         return "No revision was scored, so nothing shows whether ideas get stronger." * bool(once)
     change = mean_interval(revised["score"] - revised["first_score"], revised["cluster"])
+    change = change._replace(low=max(change.low, -5), high=min(change.high, 5))
     trend = "Scores rose" if change.low > 0 else "Scores fell" if change.high < 0 else "Scores showed no clear trend"
     return (
         f"{trend} under criticism: {with_interval(change, '+.2f', unit='points of 5')} from first critique to last."
@@ -105,11 +107,13 @@ def shipping(runs: pd.DataFrame) -> str:
     if audited.empty:
         return f"No ladder reached its audit: {others}."
     reserve = audited["shipped"] == "reserve"
+    rewritten = (~reserve & (audited["reserve_kept"] < REWRITTEN)).sum()
+    caution = f" Caution: {rewritten:,} of those kept under a third of the best contender's words, so read them first."
     return (
-        f"The hardened champion shipped in {(~reserve).sum():,} of {counted(len(audited), 'audited ladder')}. "
-        f"The reserve, the best contender without grafts, shipped in {_share(reserve, audited)}."
-        + f" Not audited: {others}."
-        * bool(others)
+        f"The hardened champion shipped in {(~reserve).sum():,} of {counted(len(audited), 'audited ladder')}."
+        + caution * bool(rewritten)
+        + f" The reserve, the best contender without grafts, shipped in {_share(reserve, audited)}."
+        + f" Not audited: {others}." * bool(others)
     )
 
 

@@ -10,6 +10,8 @@ from forgekit.ladder.rubric import CRITERIA
 from forgekit.ladder.rules import specification_ships
 from forgekit.views.blocks import Block, Bullets, Diff, Heading, Line, Quote, Table
 
+# A champion with less than this share of the reserve's words was replaced, and not grafted on.
+REWRITTEN = 1 / 3
 _LOOK_ALIKE = 0.75  # the share of words in common at which two contenders barely differ
 _OUTCOMES = {"merged": "merged", "no_op": "no-op", "rolled_back": "rolled back"}
 
@@ -111,6 +113,11 @@ def _caveats(record: LadderRecord, one_family: bool) -> Iterator[str]:
     idle = sum(rung.merge.outcome != "merged" for rung in record.rungs)
     if 2 * idle > len(record.rungs):
         yield f"{idle} of {len(record.rungs)} rungs were no-ops or rollbacks: the ladder added little."
+    if record.reserve_kept < REWRITTEN:
+        yield (
+            f"The champion keeps only {record.reserve_kept:.0%} of the reserve's words: the merges wrote another text, "
+            "where they should have added to it. Check that it is still your idea."
+        )
     if record.gate and record.growth > record.gate.longest_placebo:
         yield (
             f"The champion grew to {record.growth:.2f} times the reserve's length, and no placebo grew past "

@@ -1,9 +1,9 @@
 """A transcript claims no more than happened."""
 
 import pytest
-from scripts import SEED, Script, critique
+from scripts import SEED, Script, bout, critique
 
-from forgekit.views import machine_pages
+from forgekit.views import ladder_pages, machine_pages
 from forgekit.views.blocks import plain
 
 
@@ -36,3 +36,9 @@ def test_an_early_stop_is_put_down_to_what_caused_it(replies, stop):
 def test_a_quotation_that_is_not_in_the_text_is_marked(claim, memo, marks):
     claims = {"real_improvements": [{"quote": claim, "kind": "narrower_wedge"}]}
     assert written({"assessment": claims, "decision": {"quote": memo}}).count("[not in the text") == marks
+
+
+@pytest.mark.parametrize(("merged", "flagged"), [("Variant 1. And a deposit.", False), ("{<scores>}", True)])
+def test_a_merge_that_replaces_the_idea_is_flagged(merged, flagged):
+    record = Script({"rung/1": bout(merged=merged)}).forge(lite=True)
+    assert ("keeps only 0% of the" in " ".join(plain(ladder_pages.summary(record, True)).split())) == flagged
