@@ -191,7 +191,8 @@ def check(args: Namespace) -> int:
 
 
 def init(args: Namespace) -> int:
-    copied, kept = samples.copy_out(Path(args.folder))
-    print(f"Copied {copied} files to {args.folder}" + (f", and left {kept} that were there alone." if kept else "."))
+    folder = Path(args.folder).absolute()
+    copied, kept = samples.copy_out(folder)
+    print(f"Copied {copied} files to {folder}" + (f", and left {kept} that were there alone." if kept else "."))
     print(f"Next, in that folder: marimo edit {Path('notebooks', 'study.py')}")
     return 0

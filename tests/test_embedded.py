@@ -27,7 +27,11 @@ def command(tmp_path):
         threads = {"CANDLE_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"}  # other tests are using the other cores
         model = ["--model", f"local/{MODEL},max_chars=24", "--json", "--out", "study"]
         line = [sys.executable, "-m", "forgekit", *arguments, *model]
-        done = subprocess.run(line, cwd=tmp_path, env=os.environ | threads, capture_output=True, text=True)
+        # The engine is not seeded. Three blank replies in a row fail a run, and the same command then resumes it.
+        for _ in range(3):
+            done = subprocess.run(line, cwd=tmp_path, env=os.environ | threads, capture_output=True, text=True)
+            if done.returncode != 1:
+                break
         assert done.returncode == 0, done.stderr
         calls = fk.load(tmp_path / "study").calls
         assert (calls["answered_by"] == f"local/{MODEL}").all()
