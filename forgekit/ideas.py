@@ -84,7 +84,9 @@ class Given(Frozen):
 
 
 def _tidy_lines(value: Any) -> Any:
-    items = [value] if isinstance(value, str) else value or ()
+    if not value:
+        return ()
+    items = [value] if isinstance(value, str) else value
     if not isinstance(items, list | tuple | set) or not all(isinstance(item, str) for item in items):
         return value
     tidy = dict.fromkeys(filter(None, map(squeeze, items)))

@@ -1,7 +1,10 @@
 """A study folder as frames. Runs are read one at a time and let go, so memory grows with the rows alone."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
 import pandas as pd
@@ -10,7 +13,7 @@ from forgekit.analysis import rows
 from forgekit.ideas import Idea, count_words
 from forgekit.machine.rubric import DIMENSIONS
 from forgekit.reading.ratings import read_ratings
-from forgekit.running.folder import Damaged, Folder, read_stored
+from forgekit.running.folder import Damaged, Folder, read_ahead, read_stored
 from forgekit.running.stored import CalibrationFile, Manifest, RunFile
 
 
@@ -18,6 +21,7 @@ def _typed(**groups: str) -> dict[str, str]:
     return {name: dtype for dtype, names in groups.items() for name in names.split()}
 
 
+_AHEAD = 32
 _DIMENSIONS = " ".join(DIMENSIONS)
 _WHOSE = "run_id idea_id cluster tier panel repeat simulated"
 _COLUMNS = {
@@ -101,13 +105,29 @@ class Evidence:
         return self.folder.read_or_planned(run_id, self.manifest)
 
 
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """Runs hold no cycles, and searching the growing tables for some takes a quarter of the time, or more."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_without_collector()
 def read_evidence(folder: Folder) -> Evidence:
     manifest = folder.manifest()
     damaged: list[str] = []
 
     def stored_runs() -> Iterator[RunFile]:
         paths = {path.stem: path for path in folder.run_paths()}
-        for run_id in manifest.planned | paths:
+        order = list(manifest.planned | paths)
+        for run_id, later in zip_longest(order, order[_AHEAD:]):
+            if later in paths:
+                read_ahead(paths[later])
             try:
                 run = read_stored(paths[run_id], RunFile) if run_id in paths else manifest.unstarted(run_id)
             except Damaged:

@@ -1,5 +1,6 @@
 """The study folder: the evidence. Each file is written whole or not at all, and settings are never mixed."""
 
+import os
 import shutil
 import uuid
 import weakref
@@ -36,6 +37,13 @@ def write_atomically(path: Path, text: str) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def read_ahead(path: Path) -> None:
+    """Have the disk fetch a file while earlier ones are parsed, on systems that take such a hint."""
+    if hasattr(os, "posix_fadvise"):
+        with suppress(OSError), path.open("rb", buffering=0) as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_WILLNEED)
 
 
 def read_stored(path: Path, kind: type[F]) -> F:

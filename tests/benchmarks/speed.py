@@ -121,6 +121,7 @@ class Bench:
                 )
                 planned[copy] = planned[name] | {"repeat": repeat}
             (folder / "study.json").write_text(json.dumps(manifest))
+            os.sync()  # or the disk would still be writing the copies while they are read
             with ProcessPoolExecutor(1, SPAWN) as alone:
                 found.append(alone.submit(load_alone, folder).result())
             assert found[-1][0] == len(planned)
