@@ -39,7 +39,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch, server):
         exec(compile(block, page.name, "exec"), namespace)
     for arguments in commands(page):
         assert cli.parser().parse_args(arguments).command == arguments[0]
-        if not re.search("openai/|local/", " ".join(arguments)):
+        if not re.search(r"openai/|local/|\$", " ".join(arguments)):
             assert cli.main(arguments) == 0, arguments
 
 
