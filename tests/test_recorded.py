@@ -82,6 +82,7 @@ def test_the_report_does_not_flatter_these_models(results, tmp_path):
     page = text(fk.report(results, tmp_path / "report.html").read_text("utf-8"))
     for said in ("too little data to recommend", "3 of those kept under a third", "better than chance", "copied back"):
         assert said in page
+    assert "at least 52 ideas as critic" in page
 
 
 def test_the_notebooks_offer_it(results):

@@ -15,6 +15,7 @@ from forgekit.analysis.noise import ORIGINALS, RIVALS, rows_of
 from forgekit.analysis.tallies import margins, numbers, scored
 from forgekit.errors import InputError
 
+LOWER_BOUND = "a lower bound: it assumes that all ideas change alike"
 UNKNOWN = "unknown for at least one judgment"
 
 
@@ -82,7 +83,7 @@ def _ideas(spread: Floats, noise: Floats, difference: float, power: float) -> Es
     if not variance.estimate > 0:
         return undefined("no score varied, so there is nothing to plan from", variance.n)
     if math.isnan(usual):
-        variance = variance._replace(note=variance.note or "a lower bound: it assumes that all ideas change alike")
+        variance = variance._replace(note=variance.note or LOWER_BOUND)
     # The last term is Guenther's, for a t test in place of a z test.
     scale = (Z + float(special.ndtri(power))) ** 2 / difference**2
     return variance.through(lambda value: float(np.ceil(scale * value + Z**2 / 2)))

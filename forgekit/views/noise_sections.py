@@ -12,7 +12,7 @@ from forgekit.analysis.discrimination import ABOVE_CHANCE, against_chance
 from forgekit.analysis.frames import Evidence
 from forgekit.analysis.leaderboard import leaderboard, sighted
 from forgekit.analysis.metrics import CONSTANT
-from forgekit.analysis.planning import plan
+from forgekit.analysis.planning import LOWER_BOUND, plan
 from forgekit.analysis.tallies import margins
 from forgekit.running.estimate import dollars
 from forgekit.views import judge_charts
@@ -171,10 +171,14 @@ def planning_section(study: Evidence) -> Iterator[Section]:
         each: list[Any] = list(rows[(rows["repeats"] == 3) & rows["estimate"].notna()].itertuples())
         if not each:
             return f"the ideas needed are {with_interval(next(rows.itertuples()))}."
-        sizes = listed(f"{counted(row.estimate, 'idea')} {ROLES[row.role].lower()} ({row.money})" for row in each)
+        sizes = listed(
+            f"{'at least' if row.note == LOWER_BOUND else 'about'} {counted(row.estimate, 'idea')} "
+            f"{ROLES[row.role].lower()} ({row.money})"
+            for row in each
+        )
         blind = [ROLES[row.role].lower() for row in each if row.judge not in sighted(board, row.role)]
         doubt = f" Nothing shows that it can see a real gain {' or '.join(blind)}; if it cannot, no number is enough."
-        return f"detecting 1 point in 25 with 3 repeats takes about {sizes}.{doubt * bool(blind)}"
+        return f"detecting 1 point in 25 with 3 repeats takes {sizes}.{doubt * bool(blind)}"
 
     said = [each_judge(ideas, needs)]
     names = ideas["judge"] + ", " + ideas["role"].map(ROLES).str.lower()

@@ -68,6 +68,7 @@ def cost(calls: pd.DataFrame) -> Iterator[Section]:
     table = Table(["Panel", "Calls", "Tokens in", "Tokens out", "Cost as first paid", "Paid here"], rows)
     caption = "Every call, those of failed runs and those asked again included."
     by_role = calls[calls["protocol"].isin(["machine", "ladder", "baseline"])]
+    caption += " A calibration's calls are only in the table." * (len(by_role) < len(calls))
     yield Section(
         "cost", "Cost", [said], [table, Figure("cost", "Cost by role", caption, by_role, cost_by_role, "panel")]
     )
