@@ -1,6 +1,7 @@
 """Claude, through Anthropic's SDK: single messages and message batches."""
 
 import json
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from functools import lru_cache
@@ -25,6 +26,13 @@ def _format(schema_json: str) -> dict[str, Any]:
     return {"type": "json_schema", "schema": anthropic.transform_schema(json.loads(schema_json))}
 
 
+class _Anthropic(Service):
+    def fatal(self, status: int, error: object) -> InputError | None:
+        if status == 400 and re.search("grammar is too large|too complex for compilation", str(error)):
+            return InputError(f"{self.said(error)}. Add enforce_schema=false to the model, then run again.")
+        return super().fatal(status, error)
+
+
 class Claude:
     def __init__(self, name: str, options: ClaudeOptions) -> None:
         self.name, self._options = name, options
@@ -37,7 +45,7 @@ class Claude:
         secret = self._client.api_key or self._client.auth_token
         if not secret and self._client.credentials is None:
             raise InputError(f"{name} needs a key, and none is set. Set ANTHROPIC_API_KEY.")
-        self._service = Service(anthropic, name, "ANTHROPIC_API_KEY", secret)
+        self._service = _Anthropic(anthropic, name, "ANTHROPIC_API_KEY", secret)
 
     def _parameters(self, request: Request) -> Any:
         prompt, schema_json = request.prompt, request.question.form.schema_json

@@ -15,7 +15,6 @@ _ABOUT_EVERY_REQUEST = re.compile(
     r"|max_tokens: |max_completion_tokens",
     re.IGNORECASE,
 )
-_SCHEMA_TOO_LARGE = re.compile("grammar is too large|too complex for compilation")
 _LONGEST_WAIT = 60.0
 
 
@@ -57,8 +56,6 @@ class Service:
             return InputError(f"{self.model}: the server refused the key ({status}). Check {self.key_variable}.")
         if status == 404:
             return InputError(f"{self.model}: the server knows no such model (404). Check the name and address.")
-        if status == 400 and self.sdk.__name__ == "anthropic" and _SCHEMA_TOO_LARGE.search(str(error)):
-            return InputError(f"{self.said(error)}. Add enforce_schema=false to the model, then run again.")
         if status == 402 or (status in (400, 429) and _ABOUT_EVERY_REQUEST.search(str(error))):
             return InputError(f"{self.said(error)}. Correct the account or option, then run again.")
         return None
