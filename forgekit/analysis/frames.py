@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any
 
@@ -97,6 +97,11 @@ class Evidence:
         """Colleagues' ratings, if a calibration named their columns."""
         gold = self.calibration.gold
         return read_ratings(list(self.manifest.ideas.values()), gold) if self.manifest and gold else None
+
+    def only(self, run_ids: "pd.Series[str]") -> "Evidence":
+        """The same study, with every frame cut down to these runs."""
+        frames: dict[str, Any] = {name: getattr(self, name) for name in _ROWS}
+        return replace(self, **{name: frame[frame["run_id"].isin(run_ids)] for name, frame in frames.items()})
 
     def stored(self, run_id: str) -> RunFile:
         """One run in full, read from its file."""

@@ -51,6 +51,17 @@ def stop_on_error() -> Iterator[None]:
         mo.stop(True, _alarm(error))
 
 
+@contextmanager
+def chosen_file(given: dict[str, Any]) -> Iterator[str | Path]:
+    """The "path" that was typed in, or else a copy of the "upload", or else "". Bad input stops the cell."""
+    with stop_on_error(), TemporaryDirectory() as folder:
+        path, uploads = given["path"].strip().strip('"'), given["upload"]
+        if uploads and not path:
+            path = Path(folder, Path(uploads[0].name).name)
+            path.write_bytes(uploads[0].contents)
+        yield path
+
+
 class Source(mo.ui.batch):
     """A choice between `simulated`, the recorded real results, the notebook's `latest` run, and any folder."""
 
@@ -88,12 +99,8 @@ class IdeasFile(mo.ui.batch):
     def ideas(self) -> list[Idea]:
         """A path that is typed in wins over an upload."""
         given: dict[str, Any] = self.value
-        uploads, path, first = given["upload"], given["path"], given["first"]
-        with stop_on_error(), TemporaryDirectory() as folder:
-            path = path.strip().strip('"')
-            if uploads and not path:
-                path = Path(folder, Path(uploads[0].name).name)
-                path.write_bytes(uploads[0].contents)
+        first = given["first"]
+        with chosen_file(given) as path:
             return (read_ideas(path) if path else sample_ideas())[: None if first is None else max(int(first), 0)]
 
 

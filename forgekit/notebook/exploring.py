@@ -48,9 +48,7 @@ class Filter(mo.ui.batch):
         if len(runs) == len(study.runs):
             return self._results
         mo.stop(runs.empty, notice("No run matches the filter."))
-        frames = {name: frame for name, frame in vars(study).items() if isinstance(frame, pd.DataFrame)}
-        kept: dict[str, Any] = {name: rows[rows["run_id"].isin(runs["run_id"])] for name, rows in frames.items()}
-        return Results(replace(study, name=f"{study.name} (filtered)", **kept), self._results.message)
+        return Results(replace(study.only(runs["run_id"]), name=f"{study.name} (filtered)"), self._results.message)
 
 
 class RunList(mo.ui.dropdown):

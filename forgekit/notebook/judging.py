@@ -1,8 +1,6 @@
 """Controls and views for calibrations: one judge at a time, its own words, and both gates under sliders."""
 
-from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import marimo as mo
@@ -10,7 +8,7 @@ import marimo as mo
 from forgekit.analysis.placebos import faults
 from forgekit.api import analyze
 from forgekit.calibration.texts import Specimen
-from forgekit.notebook.controls import literal, row, stop_on_error
+from forgekit.notebook.controls import chosen_file, literal, row, stop_on_error
 from forgekit.notebook.display import figure_view, notice
 from forgekit.results import Results, Run
 from forgekit.studies import Calibration
@@ -32,15 +30,8 @@ class JudgmentsFile(mo.ui.batch):
 
     def results(self) -> Results | None:
         """None until a file is given. A path that is typed in wins over an upload."""
-        given: dict[str, Any] = self.value
-        with stop_on_error(), TemporaryDirectory() as folder:
-            if typed := given["path"].strip().strip('"'):
-                return analyze(typed)
-            for upload in given["upload"]:
-                copy = Path(folder, Path(upload.name).name)
-                copy.write_bytes(upload.contents)
-                return analyze(copy)
-        return None
+        with chosen_file(self.value) as path:
+            return analyze(path) if path else None
 
 
 class JudgeList(mo.ui.dropdown):
@@ -57,12 +48,7 @@ class JudgeList(mo.ui.dropdown):
         """That judge's judgments alone."""
         study = self._results._evidence
         own = study.judgments[study.judgments["judge"] == (self.value or next(iter(self.options)))]
-        kept: dict[str, Any] = {
-            name: frame[frame["run_id"].isin(own["run_id"])]
-            for name in ("runs", "rounds", "rungs", "calls", "baselines")
-            for frame in [getattr(study, name)]
-        }
-        return Results(replace(study, judgments=own, **kept))
+        return Results(study.only(own["run_id"]))
 
 
 def own_words(results: Results, run: Run | None) -> mo.Html:
