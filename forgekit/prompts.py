@@ -74,15 +74,17 @@ class Prompts:
 
 
 def _outline(value: object, indent: str) -> str:
-    if isinstance(value, BaseModel):
-        # A reply to an earlier schema is quoted as it was then, with none of the fields that were added later.
-        value = {name: item for name, item in value if name in value.model_fields_set}
-    if isinstance(value, Mapping) and value:
-        return "".join(f"\n{indent}{key}:{_outline(item, indent + '  ')}" for key, item in value.items())
-    if isinstance(value, list | tuple) and value:
-        return "".join(f"\n{indent}-{_outline(item, indent + '  ')}" for item in value)
     if isinstance(value, str | int):
         return " " + str(value).replace("\n", f"\n{indent}")
+    deeper = f"{indent}  "
+    if isinstance(value, list | tuple) and value:
+        return "".join([f"\n{indent}-{_outline(item, deeper)}" for item in value])
+    if isinstance(value, BaseModel):
+        # A reply to an earlier schema is quoted as it was then, with none of the fields that were added later.
+        fields, given = vars(value) | (value.model_extra or {}), value.model_fields_set
+        value = {name: item for name, item in fields.items() if name in given}
+    if isinstance(value, Mapping) and value:
+        return "".join([f"\n{indent}{key}:{_outline(item, deeper)}" for key, item in value.items()])
     return " (none)"
 
 

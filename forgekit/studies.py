@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 from forgekit.asking import Model, Role
 from forgekit.errors import InputError
@@ -17,9 +17,6 @@ from forgekit.running import jobs
 from forgekit.running.folder import Folder
 from forgekit.running.gating import calibrated_for
 from forgekit.running.stored import Manifest
-
-if TYPE_CHECKING:
-    pass
 
 
 class Settings(TypedDict, total=False):

@@ -8,7 +8,6 @@ from typing import Any
 
 import anthropic
 import httpx2
-from anthropic.types import Message
 
 from forgekit.asking import Reply, Request
 from forgekit.errors import CallFailed, InputError
@@ -72,7 +71,8 @@ class Claude:
 
     def _send(self, sent: Wording) -> Reply:
         if not sent.stream:
-            return self._reply(self._client.messages.create(**self._parameters(sent)))
+            # As plain JSON, since building the SDK's own objects takes a fifth of a call's CPU time.
+            return self._reply(self._client.messages.with_raw_response.create(**self._parameters(sent)).json())
         with self._client.messages.stream(**self._parameters(sent)) as stream:
             begun = False
             try:
@@ -82,15 +82,15 @@ class Claude:
                 raise Carried(error.body, begun) from None
             if not begun or stream.current_message_snapshot.stop_reason is None:
                 raise self._service.unreadable("the stream ended early")
-            return self._reply(stream.current_message_snapshot)
+            return self._reply(stream.current_message_snapshot.to_dict(warnings=False))
 
     def _reply(self, message: object) -> Reply:
-        if error := getattr(message, "error", None):
-            raise Carried(error, begun=False)
-        if not isinstance(message, Message) or not isinstance(message.content, list):
+        if isinstance(message, dict) and message.get("error"):
+            raise Carried(message["error"], begun=False)
+        if not isinstance(message, dict) or not isinstance(message.get("content"), list):
             raise self._service.unreadable("not a message")
-        text = "".join(block.text for block in message.content if block.type == "text")
-        usage = message.usage.to_dict(warnings=False) if message.usage else {}
+        text = "".join(block.get("text") for block in message["content"] if block.get("type") == "text")
+        usage, details = message.get("usage") or {}, message.get("stop_details") or {}
         fresh, read, written, output = (
             count if isinstance(count := usage.get(f"{name}_tokens"), int) else 0
             for name in ("input", "cache_read_input", "cache_creation_input", "output")
@@ -99,8 +99,8 @@ class Claude:
             text=text,
             input_tokens=fresh + read + written,
             output_tokens=output,
-            model=message.model,
-            problem=problem_of(message.stop_reason, text, getattr(message.stop_details, "category", None)),
+            model=message.get("model", ""),
+            problem=problem_of(message.get("stop_reason"), text, details.get("category")),
             cached_tokens=read,
             cache_write_tokens=written,
         )
@@ -142,7 +142,7 @@ class Claude:
     def _outcome(self, result: Any, sent: Wording | None) -> Outcome:
         """`sent` is None for a batch that an earlier invocation sent."""
         if result.type == "succeeded":
-            reply = self._reply(result.message)
+            reply = self._reply(result.message.to_dict(warnings=False))
             return self.dialect.heard(sent, reply) if sent else reply
         detail = "not run"
         if result.type == "errored":
