@@ -166,3 +166,14 @@ def test_a_spoilt_sheet_is_refused_and_no_file_is_overwritten(judged, tmp_path, 
         judged.with_people(tmp_path / "ann.csv", key=key)
     with pytest.raises(fk.InputError, match="exists"):
         judged.blind_sheet(tmp_path / "ann.csv", key=tmp_path / "other.csv")
+
+
+def test_at_equal_cost_a_clear_difference_outweighs_a_chance_one():
+    """The lenient judge follows the tiers a hair more closely, and the quiet one is clearly more reliable."""
+    judges = ["sim,leniency=3", "sim,noise=0.7"]
+    results = fk.calibrate(fk.read_ideas(fk.example("ideas")), judges, writer="sim", measures="noise", progress=False)
+    board = results.leaderboard().query("measure == 'critic'").pivot(index="judge", columns="metric", values="estimate")
+    assert board["tiers"].idxmax() == "sim,leniency=3"
+    advice = results.tables()["recommendation"].query("measure == 'critic'")
+    assert advice[["judge", "status"]].to_numpy().tolist() == [["sim,noise=0.7", "pick"], ["sim,leniency=3", "meets"]]
+    assert 'as sim, "sim,leniency=3" and "sim,noise=0.7"' in results.notices()[0]

@@ -24,7 +24,9 @@ GOOD_ENOUGH = {
 }
 _IN_POINTS = ("noise", "margin_noise", "seat")
 # Whether a judge tells better from worse, most telling first. Low noise and small biases flatter one that does not.
-SIGHT = ("accuracy", "gold_spearman", "ratings", "tiers", "icc", "margin_icc", "position_agreement", *DAMAGES)
+_SEEING = ("accuracy", "gold_spearman", "ratings", "tiers", "icc", "margin_icc", "position_agreement")
+SIGHT = (*_SEEING, *DAMAGES)
+_BEST_FIRST = {"rank": True, "price": True, "beaten": True} | dict.fromkeys(_SEEING, False)  # whether each ascends
 _SHOWN = ["measure", "judge", "metric", "estimate", "low", "high", "n", "note", "reading", "simulated"]
 _STATUSES = ("pick", "meets", "unknown", "misses")
 
@@ -124,8 +126,9 @@ def _verdict(tests: pd.DataFrame, required: set[str]) -> dict[str, Any]:
 def recommendation(board: pd.DataFrame, tests: pd.DataFrame, gaps: pd.DataFrame) -> pd.DataFrame:
     """A row for each measure and judge, best first, with a `status`: pick, meets, unknown or misses.
 
-    The pick is the cheapest that meets the `standard`; at equal or unknown cost, the one that sees most. `shift` is a
-    judge's mean score less that of the first row's judge, where the two clearly differ.
+    The pick is the cheapest that meets the `standard`; at equal or unknown cost, the one that is least often clearly
+    worse than another, and then the one that sees most. `shift` is a judge's mean score less that of the first row's
+    judge, where the two clearly differ.
     """
     columns = ["measure", "judge", "status", "misses", "unknown", "more_ideas", "cost_usd", "shift", "simulated"]
     parts = []
@@ -133,24 +136,30 @@ def recommendation(board: pd.DataFrame, tests: pd.DataFrame, gaps: pd.DataFrame)
         required = set(rows.loc[rows["required"], "metric"])
         found = pd.DataFrame({judge: _verdict(own, required) for judge, own in rows.groupby("judge", sort=False)}).T
         own = board[board["measure"] == measure]
-        values = own.pivot(index="judge", columns="metric", values="estimate").reindex(
-            columns=["cost_usd", *SIGHT[:-2]]
-        )
+        values = own.pivot(index="judge", columns="metric", values="estimate").reindex(columns=["cost_usd", *_SEEING])
         found = found.join(values).assign(rank=found["status"].map(_STATUSES.index))
         found = found.assign(price=found["cost_usd"].where(found["status"] == "meets").round(9))
-        found = found.sort_values(["rank", "price", *SIGHT[:-2]], ascending=[True, True, *(False for _ in SIGHT[:-2])])
+        clear = gaps[(gaps["measure"] == measure) & (gaps["p_holm"] < 0.05)]
+        found["beaten"] = _times_beaten(clear, found.index)
+        found = found.sort_values(list(_BEST_FIRST), ascending=list(_BEST_FIRST.values()))
         first = found.index[0]
         if found.loc[first, "status"] == "meets":
             found.loc[first, "status"] = "pick"
-        found["shift"] = _shifts(gaps[gaps["measure"] == measure], first)
+        found["shift"] = _shifts(clear, first)
         found["simulated"] = own.groupby("judge")["simulated"].any()
         parts.append(found.assign(measure=measure, judge=found.index)[columns])
     found = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=columns)
     return found.astype({"status": str, "more_ideas": float, "cost_usd": float, "shift": float})
 
 
-def _shifts(gaps: pd.DataFrame, first: str) -> "pd.Series[float]":
-    clear = gaps[(gaps["metric"] == "mean_score") & (gaps["p_holm"] < 0.05)]
+def _times_beaten(clear: pd.DataFrame, judges: pd.Index) -> "pd.Series[int]":
+    clear = clear[clear["metric"].isin(_SEEING)]
+    worse = clear["other"].where(clear["estimate"] > 0, clear["judge"])
+    return worse.value_counts().reindex(judges, fill_value=0)
+
+
+def _shifts(clear: pd.DataFrame, first: str) -> "pd.Series[float]":
+    clear = clear[clear["metric"] == "mean_score"]
     ahead = clear[clear["other"] == first].set_index("judge")["estimate"]
     behind = clear[clear["judge"] == first].set_index("other")["estimate"]
     return pd.Series({**ahead, **-behind}, dtype=float)

@@ -64,7 +64,7 @@ class Card:
 class Section:
     """Every string is text, never markup.
 
-    A terminal shows the `headline`, any `cautions` and the `table`. A page adds `about`, which explains the section's
+    A terminal shows the `headline`, the `table` and any `cautions`. A page adds `about`, which explains the section's
     terms, and the `parts`. The headline also stands at the top of the report.
     """
 
@@ -89,8 +89,10 @@ class Section:
     def blocks(self) -> list[Block]:
         """What a terminal shows."""
         table = self.table.table if isinstance(self.table, Card) else self.table
-        said = Line("", " ".join([self.headline, *self.cautions]))
-        return [Heading(self.title), said, *([table] if table else [])] if self.headline else []
+        if not self.headline:
+            return []
+        cautions = Line("", " ".join(self.cautions))
+        return [Heading(self.title), Line("", self.headline), *([table] if table else []), cautions]
 
     def _repr_html_(self) -> str:
         return markup.piece("opening", self)

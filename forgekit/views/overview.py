@@ -1,5 +1,6 @@
 """What a reader must know before any finding: what was judged, by whom and when, and what is wrong with it."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from forgekit.analysis.frames import Evidence
@@ -55,11 +56,16 @@ def _answerers(study: Evidence) -> str:
         models[_MOST_MODELS - 1 :] = [f"{len(models) - _MOST_MODELS + 1} more"]
     when = f"on {dates.min()}" if dates.min() == dates.max() else f"between {dates.min()} and {dates.max()}"
     if study.calls["simulated"].all():
-        return f"A simulator stood in for a language model, as {listed(models)}, {when}."
+        return f"A simulator stood in for a language model, as {_named(models)}, {when}."
     return (
-        f"The language {'models' if len(models) > 1 else 'model'} {listed(models)} answered {when}. "
+        f"The language {'models' if len(models) > 1 else 'model'} {_named(models)} answered {when}. "
         "Every score and verdict is a model's opinion of a short text. No fact was checked."
     )
+
+
+def _named(models: Iterable[str]) -> str:
+    """A model's options follow its name after commas, which a list would blur."""
+    return listed(f'"{name}"' if "," in name else name for name in models)
 
 
 def terms(study: Evidence) -> str:
@@ -75,8 +81,8 @@ def notices(study: Evidence) -> list[str]:
     runs, said = study.runs, []
     if runs["simulated"].any():
         whose = "these replies"
-        if not runs["simulated"].all():
-            whose = f"some or all of the replies of {listed(runs.loc[runs['simulated'], 'panel'].unique())}"
+        if not study.calls["simulated"].all():
+            whose = f"some or all of the replies of {_named(runs.loc[runs['simulated'], 'panel'].unique())}"
         said.append(
             f"Simulated. A simulator, which reads no idea, gave {whose}. They are no evidence about any idea or model."
         )

@@ -123,7 +123,6 @@ def _why(row: Any, tests: pd.DataFrame, noun: str) -> str:
 
 def _cautions(advice: pd.DataFrame, tests: pd.DataFrame, noun: str) -> list[str]:
     said: list[str] = []
-    row: Any
     measure: Any
     for measure, rows in tests[tests["required"] & ~tests["metric"].isin(DAMAGES)].groupby("measure", sort=False):
         limits = (
@@ -134,10 +133,10 @@ def _cautions(advice: pd.DataFrame, tests: pd.DataFrame, noun: str) -> list[str]
     for (measure, judge), own in picks.groupby(["measure", "judge"], sort=False):
         if doubts := _doubts(own, noun):
             said.append(capital(f'{about_measure(measure, noun)} "{judge}" {listed(doubts)}.'.strip()))
-    shifted = advice[advice["shift"].abs() >= POINT["critic"]]
-    for row in shifted[shifted["measure"] == "critic"].itertuples() if noun == "idea" else ():
-        first = advice.loc[advice["measure"] == row.measure, "judge"].iloc[0]
-        said.append(f'"{row.judge}" scores {row.shift:+.2f} of 5 against "{first}", so their verdicts will differ.')
+    critics = advice[advice["measure"] == "critic"]
+    if noun == "idea" and len(shifted := critics[critics["shift"].abs() >= POINT["critic"]]):
+        shifts = [f'"{row.judge}" scores {row.shift:+.2f}' for row in shifted.itertuples()]
+        said.append(f'{listed(shifts)} of 5 against "{critics["judge"].iloc[0]}", so their verdicts will differ.')
     if len(still := tests[tests["note"] == NO_NOISE]):
         said.append(f"No repeat differed for {quoted(still['judge'])}. Copied rows, a cache or temperature 0 do that.")
     return said
