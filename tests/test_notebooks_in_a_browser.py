@@ -5,6 +5,7 @@ import io
 import os
 import re
 import shutil
+import threading
 import time
 
 import openpyxl
@@ -21,6 +22,14 @@ FIRST_COLOUR = "#1a9c8a"
 
 def sheet(texts, header="idea"):
     return "\n".join([header, *texts]).encode()
+
+
+def filled(workbook, **cells):
+    book, content = openpyxl.load_workbook(io.BytesIO(workbook)), io.BytesIO()
+    for place, value in cells.items():
+        book.active[place] = value
+    book.save(content)
+    return content.getvalue()
 
 
 def rows(content):
@@ -88,6 +97,26 @@ def assert_downloads(page, frames, quoted, ending=""):
     assert {name: len(table) for name, table in arrived.items()} == frames
     assert page.tab.locator("marimo-download").get_by_text(re.compile(r"s\.csv")).count() == len(frames)
     return report, arrived
+
+
+def run_stop_and_go_on(page, models, budget, place=0):
+    """The server holds its first replies until Stop has been pressed. Going on must not buy them again."""
+    held, released = threading.Event(), threading.Event()
+
+    def hold(seen):
+        held.set()
+        released.wait(90)
+
+    models.fault = hold
+    page.run(budget, place)
+    assert held.wait(90)
+    page.button("Stop", place).click()
+    page.sees("Stopping, once the calls in flight have landed")
+    released.set()
+    page.sees("Stopped. Every reply is kept")
+    time.sleep(1)  # or it would be the second half of a double click
+    page.button("Run", place).click()
+    page.lacks("Stopped. Every reply is kept")
 
 
 def sizes(results, *frames):
@@ -199,9 +228,10 @@ def test_an_idea_is_saved_listed_and_taken_up_the_ladder(opened, models, saved):
     page.type("Banned words", "platform, marketplace")
     page.unfold("Constraints on the business")
     page.sees("Banned words: platform, marketplace.")
-    page.run(5)
+    run_stop_and_go_on(page, models, 5)
     page.sees("Runs: 1 done")
     (run,) = saved("rotas-for-night")
+    assert run.spent_usd == pytest.approx(models.billed)
     assert run.idea.constraints.banned_words == ("platform", "marketplace")
     page.tab.close()
 
@@ -242,9 +272,10 @@ def test_ladders_run_in_batches_with_the_tested_audit_and_a_referee(opened, mode
     page.unfold("Folder and batches")
     page.tick("Claude's batches: half the price, and up to a day")
     page.sees("Claude's batches: yes")
-    page.run(50)
+    run_stop_and_go_on(page, models, 50)
     page.sees("Runs: 4 done")
     results = saved("climbers")
+    assert results.calls["spent_usd"].sum() == pytest.approx(models.billed)
     assert {seen.route for seen in models.calls} == {"item"}
     assert set(results.runs["audit"].dropna()) == {"tested"}
     page.sees("2 ladders and 2 refereed comparisons")
@@ -258,7 +289,7 @@ def test_ladders_run_in_batches_with_the_tested_audit_and_a_referee(opened, mode
     models.seen.clear()
     page.button("Run", 1).click()
     page.sees("Nothing was spent")
-    page.run(20, place=1)
+    run_stop_and_go_on(page, models, 20, place=1)
     page.sees("is called better at most 5%")
     assert {seen.model for seen in models.calls} == {OPUS}
 
@@ -277,7 +308,7 @@ def test_a_sheet_is_ranked_repeated_taken_further_checked_and_exported(opened, m
 
     page.button("Three more repeats for the 6 in doubt").click()
     page.sees("18 of 24 runs")
-    page.run(5)
+    run_stop_and_go_on(page, models, 5)
     page.sees("Runs: 24 done")
     page.button(re.compile(r"The best \d through the state machine")).click()
     page.sees(re.compile(r"the ideas are \d of that study.*"))
@@ -295,7 +326,7 @@ def test_a_sheet_is_ranked_repeated_taken_further_checked_and_exported(opened, m
 
     page.type("Critic", OPUS, place=-1)
     page.sees(re.compile(r"Estimate for.*\$"))
-    page.run(5, place=1)
+    run_stop_and_go_on(page, models, 5, place=1)
     page.sees(f"alone, by {OPUS}")
 
 
@@ -307,8 +338,9 @@ def test_a_calibration_is_reopened_to_add_a_judge(opened, models, saved):
     page.type("Writer of the test texts", models.openai())
     page.type("Repeats", "2")
     page.lacks("The simulator shares this work")
-    page.run(50)
-    page.sees('Showing "Your run"')
+    run_stop_and_go_on(page, models, 50)
+    page.sees("Nothing is left to run")
+    assert saved("tests").calls["spent_usd"].sum() == pytest.approx(models.billed)
     page.tab.close()
 
     page, first = opened("judges"), len(models.calls)
@@ -331,11 +363,12 @@ def test_a_calibration_is_reopened_to_add_a_judge(opened, models, saved):
     for name in (SONNET, OPUS):
         page.toggle_option("Jury", name)
     page.sees("the jury")
-    assert openpyxl.load_workbook(io.BytesIO(page.download("Sheet of pairs")[1])).active.max_row == 3
-    book, filled = openpyxl.load_workbook(io.BytesIO(page.download("Sheet of ideas")[1])), io.BytesIO()
-    book.active["C2"], book.active["C3"] = 1, 4
-    book.save(filled)
-    page.upload("Upload their filled sheets", "ann.xlsx", filled.getvalue())
+    page.upload("Upload their filled sheets", "ann.xlsx", filled(page.download("Sheet of ideas")[1], C2=1, C3=4))
+    page.sees("judge on all")
+    pairs = filled(page.download("Sheet of pairs")[1], D2="first", D3="tie")
+    page.upload("Upload their filled sheets", "ben.xlsx", pairs)
+    page.lacks("judge on all")
+    page.tick("They are sheets of pairs")
     page.sees("judge on all")
 
 
@@ -348,14 +381,15 @@ def test_the_noise_of_a_judge_is_measured_and_read(opened, models, saved):
     page.type("Judges, one model a line", SONNET)
     page.type("Writer of the test texts", SONNET)
     page.sees(re.compile(r"Estimate for.*about \$"))
-    page.run(50)
+    run_stop_and_go_on(page, models, 50)
+    page.sees("Nothing is left to run")
     page.sees(f"Preset from {SONNET}, on 2 ideas")
     assert_downloads(page, sizes(saved("noisy"), "runs", "judgments", "calls"), "dental labs")
     page.button("Fill the form from the results above").click()
     page.sees("the ideas are 2 of that study")
 
     models.seen.clear()
-    page.run(50, place=1)
+    run_stop_and_go_on(page, models, 50, place=1)
     page.sees(re.compile("The judge has (not clearly )?moved"))
     assert len(models.calls) == len(saved("noisy").judgments)
 
