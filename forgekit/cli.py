@@ -57,7 +57,7 @@ def _spending(command: argparse.ArgumentParser, *, many: bool) -> None:
     add("--out", metavar="FOLDER", help="the study folder" + (" (default: under studies/)" if many else ""))
     if many:
         add("--only-listed", action="store_true", help="leave out of the findings the ideas that FILE no longer has")
-        add("--no-report", action="store_true", help="do not write report.html in the folder")
+        add("--no-report", action="store_true", help="skip the findings, both printed and in report.html")
     add = command.add_argument_group("constraints (each can be repeated)").add_argument
     for flag, (field, meaning) in CONSTRAINT_FLAGS.items():
         add(flag, dest=f"constraint_{field}", action="append", metavar="TEXT", help=meaning)

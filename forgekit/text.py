@@ -14,6 +14,7 @@ _THAI_PAIR = re.compile(f"[{_THAI_LIKE}]{{2}}")
 _HANGUL = re.compile("[\uac00-\ud7a3]")
 # How the particles and the copula begin, which Korean writes onto the end of a noun.
 _PARTICLES = "은는이가을를의에로으와과도만들인입"
+_ARABIC_ARTICLE = re.compile(r"\b[\u0648\u0641]?(?:[\u0628\u0643]?\u0627\u0644|\u0644\u0644)$")
 _QUOTE_MARKS = dict.fromkeys(map(ord, "„‟«»\u2039\u203a\u201a「」『』《》〈〉"), '"')
 _GAP = r"[\s\-\u2010-\u2015]+"
 
@@ -111,7 +112,7 @@ def quotes(quote: str, text: str) -> bool:
     """Whether the words are really there. A word or two would be found in anything, so they do not count."""
 
     def found(quote: str, whole: str) -> bool:
-        parts = [part.strip(" \"'.,;:\u3001\u3002\u0964\u060c") for part in quote.split("...")]
+        parts = [part.strip(" \"'.,;:!?\u3001\u3002\u0964\u060c") for part in quote.split("...")]
         said = " ".join(parts)
         long_enough = count_words(said) >= 3 or len(said) >= min(12, len(whole) - 1)
         return long_enough and all(part in whole for part in parts)
@@ -138,7 +139,11 @@ def _stands_whole(text: str, phrase: str) -> bool:
     for found in re.finditer(f"(?=({_pattern(phrase)}))", text):
         start, end = found.span(1)
         inflected = _HANGUL.match(phrase[-1]) and (len(phrase) > 1 or text[end : end + 1] in _PARTICLES)
-        if not _inside_a_word(text, start) and (inflected or not _inside_a_word(text, end)):
+        # Korean writes compounds as one word, and Arabic joins its article and some prepositions to the noun.
+        prefixed = (_HANGUL.match(phrase) and len(phrase) > 2) or _ARABIC_ARTICLE.search(
+            text[max(start - 5, 0) : start]
+        )
+        if (prefixed or not _inside_a_word(text, start)) and (inflected or not _inside_a_word(text, end)):
             return True
     return False
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from benchmarks.choosing import picking
 from test_calibration import IDEAS, calibrated, said
+from test_rubric import TEAM
 from test_statistics_calibration import planted
 from test_statistics_metrics import pairs
 
@@ -140,6 +141,41 @@ def test_colleagues_rate_a_blind_sheet_and_stand_beside_the_judge(judged, tmp_pa
     assert "ratings" in set(results.tables()["standard"]["metric"])
 
 
+def test_a_person_is_a_file_and_a_copy_of_one_is_pointed_out(judged, tmp_path):
+    key, sheets = tmp_path / "key.csv", [tmp_path / "sheet.csv", tmp_path / "bo" / "sheet.csv"]
+    blank = pd.read_csv(judged.blind_sheet(tmp_path / "blank.csv", key=key))
+    sheets[1].parent.mkdir()
+    for path in sheets:
+        blank.assign(**{blank.columns[-1]: np.arange(16) % 5}).to_csv(path, index=False)
+    first = judged.with_people(sheets[0], key=key)
+    both = first.with_people(sheets[1], key=key)
+    assert set(both.tables()["people_ratings"]["rated"]) == {2}
+    assert ["very same answers" in " ".join(one.notices()) for one in (first, both)] == [False, True]
+    with pytest.raises(fk.InputError, match="by its file name"):
+        judged.with_people(sheets, key=key)
+
+
+def test_exported_rivals_get_the_advice_that_their_calibration_gave():
+    results = calibrated(IDEAS[:24], "sim", repeats=3)
+    exported = fk.analyze(results.judgments.query("measure == 'ladder/rival'"))
+    assert exported.leaderboard().query("metric == 'margin_icc'")["low"].item() < 0.7
+    assert results.tables()["recommendation"].query("measure == 'ladder'")["status"].item() == "pick"
+    assert exported.tables()["recommendation"]["status"].item() == "pick"
+
+
+def test_calibrations_on_different_rubrics_are_not_ranked(tmp_path):
+    (tmp_path / "team.toml").write_text(TEAM)
+    both = [calibrated(IDEAS[:2], "sim", rubric=rubric) for rubric in (None, tmp_path / "team.toml")]
+    page = fk.report(both, tmp_path / "both.html").read_text()
+    assert "used different rubrics" in page and "<td>rubric</td><td>the default</td><td>own, " in page
+
+
+def test_one_idea_is_too_little_to_call_a_judge_blind():
+    noise = said(calibrated(IDEAS[:1], "sim"), "critic_noise")
+    assert 'too little data to show that "sim" can tell ideas apart' in noise
+    assert '"sim,sight=0" did not tell ideas apart' in said(calibrated(IDEAS[:30], "sim,sight=0"), "critic_noise")
+
+
 def test_a_choice_between_two_texts_is_turned_back_to_its_rival(judged, tmp_path):
     sheet = pd.read_excel(judged.blind_sheet(tmp_path / "pairs.xlsx", key=tmp_path / "key.csv", pairs=True))
     assert pd.read_csv(tmp_path / "key.csv")["order"].value_counts().to_dict() == {"ab": 8, "ba": 8}
@@ -156,6 +192,8 @@ def test_a_choice_between_two_texts_is_turned_back_to_its_rival(judged, tmp_path
         (lambda sheet: sheet.assign(code="k1"), "the key has no code"),
         (lambda sheet: pd.concat([sheet, sheet]), "stands twice"),
         (lambda sheet: sheet.assign(**{sheet.columns[-1]: "good"}), "row 2.*not a number"),
+        (lambda sheet: sheet.assign(**{sheet.columns[-1]: 45}), 'row 2: "45" is not from 0 to 5'),
+        (lambda sheet: sheet.assign(**{"Rating confidence": 1}), "Keep one such column"),
         (lambda sheet: sheet.iloc[:, :2], 'no "rating" column'),
     ],
 )

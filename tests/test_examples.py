@@ -105,6 +105,12 @@ def test_a_zip_opens_however_it_was_made(tmp_path, inside):
     assert fk.load(tmp_path / "Sent.ZIP").runs.equals(results.runs)
 
 
+def test_a_zip_of_a_calibration_opens_with_its_checks_for_drift_inside(tmp_path):
+    made = fk.calibrate(["Chase invoices"], "sim", writer="sim", measures="noise", out=tmp_path / "c", progress=False)
+    fk.drift(tmp_path / "c", progress=False)
+    assert fk.load(shutil.make_archive(tmp_path / "sent", "zip", tmp_path, "c")).runs.equals(made.runs)
+
+
 def test_a_zip_that_is_cut_short_or_holds_no_study_says_so(tmp_path):
     (tmp_path / "short.zip").write_bytes(FIRST.read_bytes()[:5000])
     with pytest.raises(fk.InputError, match="cannot be unzipped"):

@@ -37,6 +37,7 @@ def test_a_true_quotation_is_found_in_any_marks(marks):
     ]:
         assert quotes(said.join(marks), text)
         assert not quotes(said[::-1].join(marks), text)
+    assert quotes("向学校出租电脑\uff01".join(marks), "我们向学校出租电脑和书。")
     assert not quotes("学校".join(marks), "我们向学校出租电脑和书。")
 
 
@@ -46,6 +47,8 @@ def test_a_true_quotation_is_found_in_any_marks(marks):
         ("ilaç", "İlaç dağıt", "ilaçsız"),  # noqa: RUF001
         ("ışık", "IŞIK ver", "işik"),  # noqa: RUF001
         ("플랫폼", "배달 플랫폼을 만든다", "플랫 요금"),
+        ("플랫폼", "온라인플랫폼을 만든다", "플랫 요금"),
+        ("منصة", "نبني المنصة للمطاعم", "نبني منصات"),
         ("약", "약을 판다", "약속을 한다"),
         ("AI", "AI를 쓴다", "AID를 쓴다"),
         ("แพลตฟอร์ม", "เราสร้างแพลตฟอร์มสำหรับร้าน", "เราสร้างร้าน"),

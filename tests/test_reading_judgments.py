@@ -264,3 +264,10 @@ def test_the_manuals_recipes_read_each_tools_file(monkeypatch):
     assert (found("inspect", "score"), found("inspect", "cluster")) == ([1, 1, 0, 0.5, 1], list("11223"))
     assert found("promptfoo", "score") == [1, 0.8, 0.4, 0.9, "-"]
     assert made["promptfoo"].judgments["item"].duplicated().sum() == 1
+
+
+def test_a_column_of_years_does_not_pass_for_a_judge_in_silence():
+    sheet = pd.DataFrame({"item": range(6), "ann": [1, 2, 3, 4, 5, 3], "bo": [2, 2, 3, 5, 5, 3]})
+    assert fk.analyze(sheet, wide=True).notices() == ["12 judgments."]
+    with pytest.warns(UserWarning, match='The scores of "Year" all lie outside'):
+        fk.analyze(sheet.assign(Year=2024), wide=True)

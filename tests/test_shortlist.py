@@ -133,12 +133,19 @@ def test_one_command_ranks_a_workbook_under_its_own_ids_and_headers(tmp_path, su
         ("Fourteen trusts signed, and we will test £90 a seat.", ["Fourteen trusts signed, and"], ["£90 a seat"]),
         ("Assumptions to test: 25% and $9.", [], ["25% and $9", "$9"]),
         ("11 labs paid 61 thousand dollars, one of them 5 per cent more.", [], []),
+        ("We already have $2M from trusts who would renew.", ["$2M from trusts who"], []),
+        ("Our blood test already earns $2M.", ["$2M"], []),
+        ("Our target customers pay us $2M.", ["$2M"], []),
+        ("9 trusts use it, and we plan to expand.", ["9 trusts use it"], []),
+        ("We assume 9 signed trusts.", [], ["9 signed trusts"]),
+        ("It takes 11 days.", ["11 days"], []),
+        ("They grew 2% to 5%, and paid USD 61,000.", [], []),
         ("It costs $11.", ["$11"], []),
         ("已有１４家医院签约。", ["14家医院签约"], []),
     ],
 )
 def test_figures_that_the_author_never_gave_are_told_apart(written, facts, assumptions):
-    assert added_figures(written, "Eleven labs paid $61,000, up 5%.") == (facts, assumptions)
+    assert added_figures(written, "Eleven labs paid $61,000, up 2-5%.") == (facts, assumptions)
 
 
 class Inventor:
@@ -207,3 +214,16 @@ def test_two_entries_with_one_text_are_both_ranked_and_pointed_out():
     results = scored([fk.Idea(SEED, id="first"), fk.Idea(SEED, id="second"), SAMPLES[0]])
     assert results.ideas.set_index("idea_id").loc[["first", "second"], "rank"].nunique() == 1
     assert "2 entries have the same text" in " ".join(results.sections("ideas")[0].cautions)
+
+
+def test_the_first_line_counts_only_work_that_was_done():
+    stopped = fk.Study(SAMPLES[:8], "sim", protocol="score", repeats=3).run(max_calls=4, progress=False)
+    assert stopped.notices()[0].startswith("4 critiques on 2 business ideas.")
+    failed = scored(SAMPLES[:2], "sim,garbles=1", repeats=1).notices()
+    assert failed[0].startswith("No finished work.") and "The first: no usable reply" in failed[-1]
+
+
+def test_an_export_gives_the_users_numbers_back_whole(tmp_path):
+    given = fk.read_ideas(pd.DataFrame({"idea": [SEED], "ask": [1234.5678], "phone": ["447700900123456789"]}))
+    rows = list(openpyxl.load_workbook(scored(given).export(tmp_path / "out.xlsx")).active.values)
+    assert rows[1][:3] == (SEED, 1234.5678, "447700900123456789")

@@ -1,6 +1,7 @@
 """People as the reference. `people` has a row for each role, cluster and person, with their `rating`."""
 
 import math
+from collections import defaultdict
 from itertools import permutations
 
 import numpy as np
@@ -13,6 +14,7 @@ from forgekit.analysis.tallies import is_calibration, winners
 from forgekit.errors import InputError
 
 PEOPLE = ["role", "cluster", "person", "rating"]
+_ENOUGH_TO_DIFFER = 8
 
 
 def joined(earlier: pd.DataFrame | None, added: pd.DataFrame, judgments: pd.DataFrame) -> pd.DataFrame:
@@ -20,6 +22,16 @@ def joined(earlier: pd.DataFrame | None, added: pd.DataFrame, judgments: pd.Data
     if not is_calibration(judgments) or not added["cluster"].isin(judgments["cluster"]).any():
         raise InputError("That key names no idea that was judged here. Load the calibration that the sheet came from.")
     return pd.concat([earlier, added], ignore_index=True).drop_duplicates(PEOPLE[:-1], keep="last")
+
+
+def twins(people: pd.DataFrame) -> list[list[str]]:
+    """The groups of people who gave the very same answers, and so may be copies of one."""
+    answers = people.dropna(subset="rating").sort_values("cluster").groupby(["role", "person"])[["cluster", "rating"]]
+    alike = defaultdict(list)
+    for (role, person), own in answers:
+        if len(own) >= _ENOUGH_TO_DIFFER:
+            alike[role, *own["cluster"], *own["rating"]].append(str(person))
+    return [group for group in alike.values() if len(group) > 1]
 
 
 def people_agreement(judgments: pd.DataFrame, people: pd.DataFrame) -> pd.DataFrame:

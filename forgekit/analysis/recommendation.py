@@ -10,6 +10,7 @@ import pandas as pd
 from forgekit.analysis.discrimination import CHANCE
 from forgekit.analysis.intervals import ENOUGH
 from forgekit.analysis.metrics import NO_NOISE
+from forgekit.analysis.noise import RIVALS
 from forgekit.calibration.variants import DAMAGES, PROBES
 from forgekit.errors import InputError
 
@@ -67,6 +68,8 @@ def _limits(rows: pd.DataFrame, stated: Mapping[str, float]) -> dict[str, Limit]
     if ours and rows["measure"].iloc[0] == "ladder":
         # Rivals are close by design, so even a good judge's ICC on them can be low.
         limits |= {"repeat_sd": Limit(most=good["margin_noise"]), "icc": Limit(least=0)}
+    elif rows["measure"].iloc[0] == RIVALS:  # the same pairs, exported from a calibration
+        limits |= {"margin_icc": Limit(least=0), "first_seat_rate": Limit(0.4, 0.6, required=False)}
     elif not ours:
         limits["first_seat_rate"] = Limit(0.4, 0.6, required=False)
         if not (rows["metric"] == "margin_icc").any():

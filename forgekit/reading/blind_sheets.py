@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
 from forgekit.errors import InputError
-from forgekit.reading.advice import quoted
+from forgekit.reading.advice import quoted, some
 from forgekit.reading.files import read_table
 from forgekit.reading.numbers import parse_numbers
 from forgekit.reading.tables import GAPS, Layout, Table, clean
@@ -23,8 +24,10 @@ def _read(path: Path, names: Sequence[str], remedy: str, encoding: str = "utf-8"
 def read_sheets(sheets: Sequence[str | Path], key: str | Path, encoding: str = "utf-8") -> pd.DataFrame:
     """A row for each person and row of the key: role, cluster, person and rating, which is NaN where they gave none.
 
-    A person is known by their file's name. A choice between rivals is 1 for a, -1 for b and 0 for a tie.
+    A person is known by their file's path. A choice between rivals is 1 for a, -1 for b and 0 for a tie.
     """
+    if not all(isinstance(sheet, str | PathLike) for sheet in sheets):
+        raise InputError('Give each filled sheet by its file name, as in with_people("ann.xlsx", "bo.xlsx", key=...).')
     columns = _read(Path(key), ("code", "role", "cluster", "order"), "Give the key that came with the sheet.").columns
     known = pd.DataFrame(columns).set_index("code")
     known = known.assign(cluster=known["cluster"].str.removeprefix("c"), sign=known["order"].map({"ba": -1}).fillna(1))
@@ -32,21 +35,23 @@ def read_sheets(sheets: Sequence[str | Path], key: str | Path, encoding: str = "
     paths = list(dict.fromkeys(Path(sheet).expanduser().resolve() for sheet in sheets))
     if not paths:
         raise InputError("No filled sheet was given. Name at least one.")
-    alike = len({path.stem for path in paths}) < len(paths)
     people = []
     for path in paths:
         answers = _answers(_read(path, ("code",), "Keep the sheet's first column.", encoding), known)
-        person = str(path) if alike else path.stem
-        people.append(known[["role", "cluster"]].assign(person=person, rating=answers * known["sign"]))
+        people.append(known[["role", "cluster"]].assign(person=str(path), rating=answers * known["sign"]))
     return pd.concat(people, ignore_index=True)
 
 
 def _answers(sheet: Table, known: pd.DataFrame) -> "pd.Series[float]":
     """By code. Rows may have been sorted, skipped or deleted."""
     asked = "better" if (known["role"] == "ladder").any() else "rating"
-    column = next((name for name in sheet.columns if name.startswith(asked)), None)
-    if column is None:
+    columns = [name for name in sheet.columns if name.startswith(asked)]
+    if not columns:
         raise InputError(f'{sheet.source} has no "{asked}" column. Give the key that came with this sheet.')
+    if len(columns) > 1:
+        names = some([quoted(sheet.heading(name)) for name in columns])
+        raise InputError(f"{sheet.source} has {names}. Keep one such column, and give each person their own copy.")
+    (column,) = columns
     codes, cells = ([clean(cell) for cell in sheet.columns[name]] for name in ("code", column))
 
     def place(index: int) -> str:
@@ -62,6 +67,11 @@ def _answers(sheet: Table, known: pd.DataFrame) -> "pd.Series[float]":
             raise InputError(f"{place(index)} {quoted(cell)} is unknown. Use first, second, tie or a blank.")
         seen.add(code)
     answers = [_CHOICES[cell.lower()] for cell in cells] if asked == "better" else parse_numbers(cells, None, place)
+    for index, answer in enumerate(answers):
+        if asked == "rating" and (answer < 0 or answer > 5):
+            raise InputError(
+                f"{place(index)} {quoted(cells[index])} is not from 0 to 5. Correct it, or leave it blank."
+            )
     if all(map(math.isnan, answers)):
         raise InputError(f'{sheet.source} has nothing under "{sheet.heading(column)}". Give a filled copy.')
     return pd.Series(answers, codes).reindex(known.index)

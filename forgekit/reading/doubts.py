@@ -15,7 +15,7 @@ _ENOUGH_REPEATS = 5
 
 
 def doubts_about(frame: pd.DataFrame) -> list[Doubt]:
-    return [*_markers(frame), *_spellings(frame), *_copies(frame)]
+    return [*_markers(frame), *_scales(frame), *_spellings(frame), *_copies(frame)]
 
 
 def _markers(frame: pd.DataFrame) -> Iterator[Doubt]:
@@ -37,6 +37,20 @@ def _markers(frame: pd.DataFrame) -> Iterator[Doubt]:
                 f"{value:.0f} lies outside the other scores, and was read as a score ({(cells == value).sum():,} of "
                 f"{np.isfinite(cells).sum():,}). If it marks a failed judgment, say so.",
                 missing=f"{value:.0f}",
+            )
+
+
+def _scales(frame: pd.DataFrame) -> Iterator[Doubt]:
+    """A column of years or of prices in a wide sheet would pass for a judge."""
+    if "score" not in frame:
+        return
+    for _, measure in frame.groupby("measure") if "measure" in frame else [("", frame)]:
+        spans = measure.groupby("judge")["score"].agg(["min", "max", "count"]).query(f"count >= {_ENOUGH_REPEATS}")
+        apart = spans.index[(spans["min"] > spans["max"].median()) | (spans["max"] < spans["min"].median())]
+        if len(apart):
+            yield Doubt(
+                f"The scores of {some([quoted(judge) for judge in apart])} all lie outside the other judges' range, "
+                "which ruins their agreement. Leave out what is no judge, or put all on one scale."
             )
 
 

@@ -16,6 +16,8 @@ def unpack(path: Path, scratch: Path) -> Path:
             # Windows PowerShell writes its own separator.
             files = {PurePosixPath(entry.filename.replace("\\", "/")): entry for entry in archive.infolist()}
             roots = [name.parent for name in files if name.name == "study.json"]
+            # A calibration keeps each check for drift as a study folder inside its own.
+            roots = [root for root in roots if root.parent.name != "drift" or root.parent.parent not in roots]
             if len(roots) != 1:
                 raise InputError(f"{path} holds {len(roots)} study folders. Give a zip of exactly one.")
             places = {roots[0] / folder: scratch / folder for folder in ("", "runs", "batches")}

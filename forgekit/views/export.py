@@ -13,7 +13,8 @@ from forgekit.errors import InputError
 from forgekit.text import printable
 
 _LEFT_OUT = ["idea", "tier", "cluster"]
-_NUMBER = re.compile(r"-?(0|[1-9]\d{0,11})(\.\d{0,2}[1-9])?", re.ASCII)
+_NUMBER = re.compile(r"-?(0|[1-9]\d{0,11})(\.\d{0,8}[1-9])?", re.ASCII)
+_MOST_DIGITS = 15  # that a spreadsheet keeps
 
 
 def export_path(path: str | Path) -> Path:
@@ -44,7 +45,7 @@ def _sheet(tables: Tables) -> pd.DataFrame:
         raise InputError("These results hold no idea that was scored or run, so there is nothing to export.")
     given = [manifest.ideas[name] for name in ranked["idea_id"]]
     own = pd.DataFrame([idea.row or {"idea": idea.text, **idea.meta} for idea in given], dtype=object).map(_as_typed)
-    ours = ranked.drop(columns=_LEFT_OUT)
+    ours = ranked.drop(columns=_LEFT_OUT).round(3)
     taken = {str(name).casefold() for name in own}
     ours = ours.rename(columns=lambda name: f"{name} (forgekit)" if name in taken else name)
     return pd.concat([own, ours], axis=1)
@@ -52,7 +53,7 @@ def _sheet(tables: Tables) -> pd.DataFrame:
 
 def _as_typed(text: Any) -> Any:
     """A cell was read as text. It becomes a number again only if it then shows the same: never 007, or 1.10."""
-    if isinstance(text, str) and _NUMBER.fullmatch(text):
+    if isinstance(text, str) and _NUMBER.fullmatch(text) and len(text) <= _MOST_DIGITS:
         return float(text) if "." in text else int(text)
     return text
 
@@ -62,9 +63,7 @@ def _cell(value: Any) -> Any:
         value = "\n".join(value)
     if isinstance(value, str):
         return printable(value) or None
-    if pd.isna(value):
-        return None
-    return round(value, 3) if isinstance(value, float) else value
+    return None if pd.isna(value) else value
 
 
 def _write_csv(rows: list[list[Any]], path: Path) -> None:

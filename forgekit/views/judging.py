@@ -8,8 +8,9 @@ from weakref import WeakKeyDictionary
 
 import pandas as pd
 
+from forgekit.analysis.discrimination import ABOVE_CHANCE, against_chance
 from forgekit.analysis.frames import Evidence
-from forgekit.analysis.intervals import ENOUGH
+from forgekit.analysis.intervals import ENOUGH, Estimate
 from forgekit.analysis.planning import UNKNOWN
 from forgekit.analysis.tables import Tables
 from forgekit.calibration.variants import VARIANTS
@@ -177,8 +178,12 @@ def too_few(n: int, noun: str = "idea") -> str:
 def blind(noise: pd.DataFrame, things: str) -> list[str]:
     """Low noise is no virtue in a judge that gives everything the same."""
     icc = noise[noise["metric"] == "icc"]
-    unproven = icc[~(icc["low"].fillna(icc["estimate"]) > 0)]
-    if unproven.empty:
-        return []
-    whose = quoted(unproven["judge"])
-    return [f"Low noise is no virtue alone, and {whose} did not tell {things} apart clearly better than chance."]
+    readings = pd.Series(
+        [against_chance(Estimate._make(row)) for row in icc[list(Estimate._fields)].to_numpy()], icc.index
+    )
+    unsure, said = readings == "underpowered", []
+    if len(failed := icc[~unsure & (readings != ABOVE_CHANCE)]):
+        said.append(f"{quoted(failed['judge'])} did not tell {things} apart better than chance")
+    if unsure.any():
+        said.append(f"there is too little data to show that {quoted(icc['judge'][unsure])} can tell {things} apart")
+    return [f"Low noise is no virtue alone: {', and '.join(said)}."] if said else []

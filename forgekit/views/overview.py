@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from forgekit.analysis.frames import Evidence
+from forgekit.analysis.people import twins
 from forgekit.views.wording import counted, listed
 
 _TERMS = {
@@ -30,8 +31,9 @@ def question(study: Evidence) -> str:
 
 
 def extent(study: Evidence) -> str:
-    """What was judged, by which models, and when."""
-    kinds = study.runs["protocol"].value_counts()
+    """What was judged to its end, by which models, and when."""
+    ended = study.runs[study.runs["status"].isin(["done", "declined"])]
+    kinds = ended["protocol"].value_counts()
     amounts = {
         "critique": kinds.get("score", 0),
         "state-machine run": kinds.get("machine", 0),
@@ -41,7 +43,7 @@ def extent(study: Evidence) -> str:
     }
     said = listed(counted(count, noun) for noun, count in amounts.items() if count) or "No finished work"
     if all(source.manifest for source in study.sources):
-        ideas = {*study.runs_of("score", "machine", "ladder")["cluster"], *study.judgments["cluster"]}
+        ideas = {*ended.loc[~ended["protocol"].isin(["writing", "trial"]), "cluster"], *study.judgments["cluster"]}
         said += f" on {counted(len(ideas), 'business idea')}" if ideas else ""
     if study.parts:
         said += f", from {len(study.parts)} sources that are never pooled"
@@ -98,7 +100,9 @@ def _flaws(study: Evidence, where: str) -> list[str]:
     if _OUTCOMES.intersection(column for column, _ in study.narrowed):
         said.append("Those runs were chosen by how they ended, so their shares say nothing about the process.")
     if failed := statuses.get("failed", 0):
-        said.append(f"{failed:,} of {total}{where} failed. They are counted, and given no score or verdict.")
+        errors = study.runs.loc[study.runs["status"] == "failed", "error"].dropna()
+        first = "".join(f" The first: {error.split(': ', 1)[-1]}" for error in errors.head(1))
+        said.append(f"{failed:,} of {total}{where} failed. They are counted, and given no score or verdict.{first}")
     if stopped := statuses.get("stopped", 0):
         said.append(
             f"{stopped:,} of {total}{where} stopped before their end. Short runs finish first, so the findings "
@@ -109,6 +113,9 @@ def _flaws(study: Evidence, where: str) -> list[str]:
             f"For {loose:,} of {counted(len(study.calls), 'call')}{where}, the host did not enforce the format. "
             "It was asked for in the prompt, and each reply was checked against it."
         )
+    for group in twins(study.people) if study.people is not None else ():
+        sheets = listed(Path(person).name for person in group)
+        said.append(f"{sheets} hold the very same answers. If they are copies, leave one out, or people seem to agree.")
     if study.damaged:
         names = [f"runs/{Path(path).name}" for path in study.damaged]
         said.append(f"Left out{where}, as damaged: {', '.join(names)}. Running the study again rebuilds its runs.")

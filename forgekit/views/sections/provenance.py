@@ -7,6 +7,7 @@ from forgekit.analysis.tables import Tables
 from forgekit.ideas import Constraints
 from forgekit.ladder.rubric import AXES
 from forgekit.machine.rubric import WEIGHTS
+from forgekit.rubric import default_rubric
 from forgekit.text import digest
 from forgekit.views.blocks import Block, Heading, Table
 from forgekit.views.figures import Section, Subject
@@ -41,6 +42,7 @@ def _settings(study: Evidence) -> dict[str, str]:
         "models": "; ".join(sorted({card.identity for card in cards})),
         "ideas": f"{study.runs['cluster'].nunique():,}",
         "constraints": "none" if bare else f"{counted(len(registers), 'set')}, {digest(*registers, length=4)}",
+        "rubric": "the default" if manifest.rubric == default_rubric() else f"own, {digest(manifest.rubric, length=4)}",
         "prompt version": ", ".join(sorted({manifest.wording(card).version() for card in cards})),
         "forgekit version": manifest.forgekit_version,
     }

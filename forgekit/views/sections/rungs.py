@@ -43,7 +43,8 @@ def _section(tables: Tables) -> Section | None:
         "Rungs": "rungs",
         "Within the floor": "close",
         "Conflicts": "conflicts",
-        "Grafts rolled back (95% interval)": _rolled_back,
+        "Grafts rolled back": lambda row: f"{row.rolled_back:,.0f} of {row.grafts:,.0f}" if row.grafts > 0 else "none",
+        "Mean share for an idea (95% interval)": lambda row: brief(row, ".0%") if row.grafts > 0 else "",
     }
     return Section("rungs", "Rung by rung", _headline(outcomes), figures, tabled(panels, columns), about=_ABOUT)
 
@@ -53,10 +54,6 @@ def _headline(outcomes: pd.DataFrame) -> str:
     did = listed(f"{counts[outcome]:,} {phrase}" for outcome, phrase in _DID.items() if outcome in counts)
     panels = f" under {outcomes['panel'].nunique()} panels" if outcomes["panel"].nunique() > 1 else ""
     return f"Of {counted(counts.sum(), 'rung')}{panels}, {did}."
-
-
-def _rolled_back(row: Any) -> str:
-    return f"{row.rolled_back:,.0f} of {row.grafts:,.0f}: {brief(row, '.0%')}" if row.grafts > 0 else "no graft"
 
 
 def _margins(rungs: pd.DataFrame) -> Chart:
