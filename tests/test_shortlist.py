@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 from loopback import SONNET, ideas
 from scipy import stats
