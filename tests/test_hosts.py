@@ -136,6 +136,19 @@ def test_a_stream_that_breaks_is_asked_again_and_counts_as_billed(server, capsys
     assert "without a receipt" in capsys.readouterr().err
 
 
+def test_what_may_have_been_billed_without_a_receipt_stays_with_its_run(server, tmp_path, capsys):
+    study = fk.Study(IDEA, SONNET, protocol="score")
+    server.fault = lambda seen: "drop"
+    failed = study.run(tmp_path / "study", budget=99)
+    doubtful = failed.runs["doubtful_usd"].item()
+    assert f"up to ${doubtful:.2f} more" in capsys.readouterr().err
+    assert f"no reply, and up to ${doubtful:.2f} without a receipt" in str(next(iter(failed)))
+    server.fault = lambda seen: None
+    done = study.run(tmp_path / "study", budget=99)
+    assert done.runs["doubtful_usd"].item() == doubtful
+    assert f"Up to ${doubtful:.2f} may have been billed" in " ".join(done.notices())
+
+
 @pytest.mark.parametrize("reasoning", [7000, 30_000])
 def test_the_cap_holds_where_reasoning_is_billed_apart_and_even_passes_max_tokens(serve, reasoning):
     server = serve(hosts.Gemini)

@@ -13,7 +13,7 @@ _NAMES = {
     "calls cost_usd spent_usd cluster tier planted_flaw simulated error first_score ceiling confidence best_version "
     "memo_quotes names_blocker audit_first_margin gate cut floor grafts seed_words reserve_words champion_words "
     "final_words reserve_kept best_score began_sound keeper_line park_line audit audit_p audit_opening_margin "
-    "best_text blocker questions added_facts added_assumptions",
+    "best_text blocker questions added_facts added_assumptions doubtful_usd",
     "rounds": f"{_WHOSE} round_number input_version_id critic_summary critic_scores weighted_score fatal_issues "
     "salvageable_strengths non_salvageable_elements revision_priorities critic_verdict reviser_change_summary "
     "revised_version_id removed_elements preserved_elements unresolved_risks judge_progress_assessment "
@@ -33,8 +33,8 @@ _TYPES = {
     "int64": "repeat calls seed_words round_number words violations attempt",
     "bool": "simulated continue_flag rechecked conflict retried cached batch",
     "boolean": "memo_quotes names_blocker began_sound schema_enforced",
-    "float64": "rounds score audit_margin cost_usd spent_usd first_score audit_first_margin cut floor grafts "
-    "reserve_words champion_words final_words weighted_score revised_words claims claims_confirmed "
+    "float64": "rounds score audit_margin cost_usd spent_usd doubtful_usd first_score audit_first_margin cut floor "
+    "grafts reserve_words champion_words final_words weighted_score revised_words claims claims_confirmed "
     "rung margin challenger recheck_margin gain input_tokens output_tokens latency_s score_a score_b margin_ab "
     "margin_ba shipped_words baseline_words own_gain reserve_kept best_score keeper_line park_line audit_p "
     "audit_opening_margin growth",

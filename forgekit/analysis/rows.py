@@ -37,6 +37,7 @@ def run_row(run: RunFile) -> Row:
         "calls": len(run.calls),
         "cost_usd": run.total("cost_usd"),
         "spent_usd": run.total("spent_usd"),
+        "doubtful_usd": run.doubtful_usd,
     }
     if isinstance(record := run.record, ScoreRecord):
         scores = dict.fromkeys(("score", "first_score", "best_score"), record.first.weighted_score)

@@ -21,6 +21,7 @@ class Memory:
         self.refused: set[str] = set()
         self.status: dict[str, Status] = {}
         self.damaged: set[str] = set()
+        self.doubtful_usd: dict[str, float] = {}
         # Keys whose cost a run of this folder already carries, and keys answered during this invocation.
         self.booked: set[str] = set()
         self.fresh: set[str] = set()
@@ -46,6 +47,7 @@ class Memory:
 
     def _index(self, run: RunFile) -> None:
         self.status[run.run_id] = run.status
+        self.doubtful_usd[run.run_id] = run.doubtful_usd
         self.heard.update(call.model for call in run.calls)
         self._holder.update((call.key, run.run_id) for call in run.calls)
         self.booked.update(call.key for call in run.calls if not call.cached)

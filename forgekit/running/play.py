@@ -59,6 +59,7 @@ class Play:
         self.error: str | None = None
         self.record: Any = None
         self.waiting = 0
+        self.doubtful_usd = memory.doubtful_usd.get(job.run_id, 0.0)
         self.used: list[tuple[Ticket, Answer, str | None]] = []
         self._earlier = memory.calls_of(job.run_id)
         self._answers: Any = None
@@ -146,6 +147,7 @@ class Play:
             error=self.error,
             record=self.record,
             calls=tuple(calls.values()),
+            doubtful_usd=self.doubtful_usd,
         )
 
     def _booked(self, ticket: Ticket, answer: Answer, unusable: str | None) -> Call:

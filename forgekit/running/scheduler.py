@@ -205,7 +205,7 @@ class Scheduler:
         # A run that is about to be withdrawn must not carry the cost of a call that it shares.
         if not self._memory.unproven(job) & self._memory.refused:
             run = play.close()
-            if run.calls or run.status != "stopped":
+            if run.calls or run.doubtful_usd or run.status != "stopped":
                 self._memory.save(run)
         for place in self._parked.pop(job, ()):
             heapq.heappush(self._todo, place)

@@ -73,6 +73,8 @@ class Entry(Frozen):
 
 
 class RunFile(Entry):
+    """`doubtful_usd` is the worst case of its requests that may have been billed and brought no reply."""
+
     format: int = FORMAT
     run_id: str
     idea: Idea
@@ -83,6 +85,7 @@ class RunFile(Entry):
     error: str | None = None
     record: Record | None = None
     calls: tuple[Call, ...] = ()
+    doubtful_usd: float = 0
 
     def total(self, amount: Literal["cost_usd", "spent_usd", "latency_s"]) -> float | None:
         """One unknown amount makes the sum unknown."""

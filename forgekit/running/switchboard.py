@@ -199,7 +199,9 @@ class Switchboard:
             self.budget.saw(member, outcome.output_tokens)
             self.memory.fresh.add(flight.key)
             return [flight]
-        self.budget.settle(flight.worst, None if outcome and outcome.maybe_billed and flight.worst else 0)
+        doubtful = flight.worst if outcome and outcome.maybe_billed else 0
+        self.budget.settle(flight.worst, None if doubtful else 0)
+        flight.tickets[0].play.doubtful_usd += doubtful
         if outcome is None or not outcome.retry:
             return [flight]
         flight.tries += 1

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from forgekit.analysis.frames import Evidence
 from forgekit.analysis.people import twins
+from forgekit.running.estimate import dollars
 from forgekit.views.wording import counted, listed
 
 _TERMS = {
@@ -14,9 +15,10 @@ _TERMS = {
     "ladder": "In a ladder, they write several drafts of an idea, and try to improve the best one, a step (a rung) "
     "at a time, with parts of the others (grafts). A blind comparison, the audit, decides whether that helped.",
     "trial": "In a calibration, each model scores the same texts several times, some altered on purpose. As critic it "
-    "scores one idea, and as ladder judge it compares two versions. Its noise floor is the lead that could be luck. "
-    "Tiers are the analyst's own grades. A placebo is a mere rewording, which the audit, a last blind comparison, "
-    "should not take for a gain.",
+    "scores one idea, and as ladder judge it compares two versions, to keep the better. Its SD (standard deviation) is "
+    "how far its scores of one text stray, and its noise floor is the lead that could be luck. Tiers are the analyst's "
+    "own grades, and a rank correlation is 1 if the model orders ideas as they do, and 0 by chance. A placebo is a "
+    "mere rewording, which the audit, a last blind comparison, should not take for a gain.",
 }
 _MOST_MODELS = 6
 _OUTCOMES = {"verdict", "shipped", "score", "status", "stop_reason", "rounds", "ceiling", "best_score", "audit_margin"}
@@ -107,6 +109,11 @@ def _flaws(study: Evidence, where: str) -> list[str]:
         said.append(
             f"{stopped:,} of {total}{where} stopped before their end. Short runs finish first, so the findings "
             "may lean towards them. Run the study again to go on."
+        )
+    if doubtful := study.runs["doubtful_usd"].sum():
+        said.append(
+            f"Up to {dollars(doubtful)}{where} may have been billed without a receipt, for requests that brought no "
+            "reply. No cost that is shown includes it."
         )
     if loose := study.calls["schema_enforced"].eq(False).sum():
         said.append(

@@ -17,7 +17,7 @@ from forgekit.running.estimate import dollars
 from forgekit.running.stored import RunFile
 from forgekit.views.blocks import Block, Bullets, Heading, Line, Quote, markdown
 from forgekit.views.transcripts import ladder, machine
-from forgekit.views.wording import words
+from forgekit.views.wording import counted, words
 
 SIMULATED = "A simulator, which reads no idea, gave these replies. They say nothing about the idea or any real model."
 _MANY_ECHOES = 0.1
@@ -39,7 +39,7 @@ def summary(run: RunFile) -> Iterator[Block]:
         title, body = _TITLES[run.protocol], _side_run(run)
     else:
         remedy = "Run it again to go on from here." if run.status != "declined" else ""
-        if run.status == "failed":
+        if run.status == "failed" and not run.doubtful_usd:
             remedy += " A request that brought no reply may have been billed too."
         if run.status == "declined" and run.protocol == "ladder":
             remedy = "Give one idea with a concrete user and mechanism, or turn screening off."
@@ -57,10 +57,22 @@ def summary(run: RunFile) -> Iterator[Block]:
         yield Line("Goes on from", f"run {run.idea.meta['from_run']}")
     yield from body
     yield from for_the_author(run)
+    yield Line("Run", f"{run.panel}; {', '.join(_bill(run))}.")
+
+
+def _bill(run: RunFile) -> Iterator[str]:
     cost, spent = run.total("cost_usd"), run.total("spent_usd")
-    money = "cost unknown" if cost is None else f"{dollars(cost)} as first paid" if cost else "no cost"
-    money += f", {dollars(spent)} of it by this study" if cost and spent is not None and spent != cost else ""
-    yield Line("Run", f"{run.panel}; {len(run.calls)} {'call' if len(run.calls) == 1 else 'calls'}, {money}.")
+    yield counted(len(run.calls), "call") if run.calls else "no reply"
+    if cost is None:
+        yield "cost unknown"
+    elif cost:
+        yield f"{dollars(cost)} as first paid"
+        if spent is not None and spent != cost:
+            yield f"{dollars(spent)} of it by this study"
+    elif not run.doubtful_usd and (run.calls or run.status != "failed"):
+        yield "no cost"
+    if run.doubtful_usd:
+        yield f"and up to {dollars(run.doubtful_usd)} without a receipt"
 
 
 def for_the_author(run: RunFile) -> Iterator[Block]:
