@@ -116,8 +116,10 @@ def step_by_step(results, run):
 
 
 @app.cell(hide_code=True)
-def take_it_further(reopen, run):
-    further = mo.ui.button(on_click=lambda _: reopen({"like": run}), label="Go on from its best version")
+def take_it_further(reopen, results, run):
+    further = mo.ui.button(
+        on_click=lambda _: reopen({"like": run, "settings_of": results}), label="Go on from its best version"
+    )
     _how = "That fills the form below, where you can add the author's answers or choose the ladder."
     mo.hstack([further, _how], justify="start", align="center", wrap=True) if run.text else None
     return

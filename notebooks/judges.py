@@ -12,6 +12,7 @@ __generated_with = "0.26.1"
 app = marimo.App(width="medium", app_title="forgekit: judges")
 
 with app.setup(hide_code=True):
+    import os
     from pathlib import Path
     from tempfile import TemporaryDirectory
 
@@ -89,13 +90,14 @@ def recommendation(jury, limits, rated):
             judged = judged.with_jury(*jury.value, name="the jury")
     advice = judged.tables()["recommendation"].drop(columns=["misses", "unknown", "shift"])
     _worth = judged.leaderboard().query("metric == 'independent_judges'")
-    _worth = _worth[["measure", "judge"]].assign(independent_judges=_worth["estimate"])
+    _worth = _worth.rename(columns={"estimate": "independent_judges"})
 
     nb.analysis(
         judged,
-        advice.merge(_worth, how="left"),
+        advice.merge(_worth[["measure", "judge", "independent_judges", "low", "high"]], how="left"),
         "The pick is the cheapest judge that is shown to meet every limit. A jury costs what its members do "
-        "together, and is worth fewer independent judges than it has if they make the same mistakes.",
+        "together, and is worth fewer independent judges than it has if they make the same mistakes: "
+        "low and high are the 95% interval of that number.",
     )
     return (judged,)
 
@@ -113,7 +115,7 @@ def choose_a_limit(judged):
     _held = judged.tables()["standard"][["measure", "metric"]].drop_duplicates()
     mo.stop(_held.empty)
     _options = {
-        f"{measure}: {_names.get(metric, metric.replace('_', ' '))}": (measure, metric)
+        f"{measure}: {_names.get(metric, metric.replace('_', ' '))}".removeprefix(": "): (measure, metric)
         for measure, metric in _held.itertuples(index=False)
     }
     limit = mo.ui.dropdown(_options, next(iter(_options)), allow_select_none=False, label="Compare on")
@@ -135,7 +137,8 @@ def against_the_limit(judged, limit):
         standing,
         _dots + _base.mark_rule().encode(x="low:Q", x2="high:Q") + _limits.encode(x="value:Q"),
         "A line is a judge's 95% interval over n ideas, and a dashed line is the limit. "
-        "A judge meets it only if its whole interval is on the right side. One that straddles it needs more ideas.",
+        "A judge meets it only if its whole interval is on the right side. One that straddles it needs more ideas. "
+        "Failed judgments go by their share alone.",
     )
     return
 
@@ -143,8 +146,9 @@ def against_the_limit(judged, limit):
 @app.cell(hide_code=True)
 def ask_people(results):
     mo.stop(results.judgments.empty)
-    filled = mo.ui.file(multiple=True, label="Upload their filled sheets")
-    pairs = mo.ui.checkbox(label="They are sheets of pairs")
+    filled = mo.ui.dictionary(
+        {kind: mo.ui.file(multiple=True, label=f"Upload filled sheets of {kind}") for kind in ("ideas", "pairs")}
+    )
 
     def _sheet(name, label, of_pairs):
         return nb.download(name, label, lambda path: results.blind_sheet(path, key=f"{path}.csv", pairs=of_pairs))
@@ -156,21 +160,30 @@ def ask_people(results):
     Give each colleague a copy of a sheet, which is shuffled and shows no score. Each copy's name is its rater's.
     """
     _blind = results.judgments["measure"].eq("ladder/rival").any() if len(results.runs) else False
-    _controls = mo.hstack([*_sheets, filled, pairs], justify="start", align="center", wrap=True)
+    _controls = mo.hstack([*_sheets, *filled.values()], justify="start", align="center", wrap=True)
     mo.vstack([mo.md(_about), _controls]) if _blind else None
-    return filled, pairs
+    return (filled,)
 
 
 @app.cell(hide_code=True)
-def read_people(filled, pairs, results):
-    rated = results
-    if filled.value:
-        with nb.stop_on_error(), TemporaryDirectory() as _folder, TemporaryDirectory() as _apart:
+def read_people(filled, results):
+    def _with_people(so_far, files, pairs):
+        with TemporaryDirectory() as folder, TemporaryDirectory() as apart:
             # The same calibration always gives the same key, so none has to be kept.
-            results.blind_sheet(Path(_apart, "blank.csv"), key=Path(_apart, "key.csv"), pairs=pairs.value)
-            for _file in filled.value:
-                Path(_folder, Path(_file.name).name).write_bytes(_file.contents)
-            rated = results.with_people(*sorted(Path(_folder).iterdir()), key=Path(_apart, "key.csv"))
+            results.blind_sheet(Path(apart, "blank.csv"), key=Path(apart, "key.csv"), pairs=pairs)
+            for file in files:
+                Path(folder, Path(file.name).name).write_bytes(file.contents)
+            try:
+                return so_far.with_people(*sorted(Path(folder).iterdir()), key=Path(apart, "key.csv"))
+            except fk.InputError as error:
+                _said = str(getattr(error, "plain", error)).replace(f"{Path(folder).resolve()}{os.sep}", "")
+                mo.output.append(nb.headline(f"These sheets were not read. {_said}").callout("danger"))
+                return so_far
+
+    rated = results
+    for _kind, _files in filled.value.items():
+        if _files:
+            rated = _with_people(rated, _files, _kind == "pairs")
     return (rated,)
 
 

@@ -68,7 +68,7 @@ def how_many():
 def answer(ranked):
     _best, _counts = ranked.iloc[0], ranked["place"].value_counts()
     _interval = "" if pd.isna(_best["low"]) else f" (95% interval {_best['low']:.2f} to {_best['high']:.2f})"
-    _said = f"Of {len(ranked)} ideas, {_best['panel']} scores {_best['idea_id']} highest: {_best['score']:.2f} of 5"
+    _said = f"Of {len(ranked)} ideas, {_best['panel']} scores {_best['name']} highest: {_best['score']:.2f} of 5"
     if _counts.get("not known"):
         _sure = "Without repeats that differ, nothing shows how much of the order is luck."
     else:
@@ -82,19 +82,22 @@ def ranking(places, results):
     ranked = results.ideas.dropna(subset="score")
     mo.stop(ranked.empty, mo.md("These results hold no critique. Choose others, or run your own."))
     ranked = ranked[ranked["panel"] == ranked["panel"].iloc[0]]  # the filter above picks another
+    _unnamed = ranked["idea_id"].str.fullmatch("[0-9a-f]{10}")  # the file had no column of names
+    ranked = ranked.assign(name=ranked["idea_id"].mask(_unnamed, "“" + ranked["idea"].str[:40] + "…”"))
     taken = places.value or 1
     _could, _must = ranked["best_rank"].astype(float) <= taken, ranked["worst_rank"].astype(float) <= taken
     _places = [(ranked["low"].isna(), "not known"), (_must, "in"), (_could, "luck")]
     ranked = ranked.assign(place=pd.Series("out", ranked.index).case_when(_places))
 
-    _first = ranked.head(60)[["run_id", "idea_id", "score", "low", "high", "place"]]
-    _base = alt.Chart(_first).encode(y=alt.Y("idea_id:N", title=None, sort=list(_first["idea_id"])), color="place:N")
+    _first = ranked.head(60)[["run_id", "name", "score", "low", "high", "place"]]
+    _first = _first.assign(name=[f"{_row}. {_name}" for _row, _name in enumerate(_first["name"], 1)])
+    _base = alt.Chart(_first).encode(y=alt.Y("name:N", title=None, sort=list(_first["name"])), color="place:N")
     _score = alt.X("score:Q", title="Score of the idea as given", scale=alt.Scale(domain=[0, 5]))
     _dots = _base.mark_circle(size=80, cursor="pointer").encode(x=_score)
     chart = nb.RunChart(results, _base.mark_rule().encode(x="low:Q", x2="high:Q") + _dots)
     nb.analysis(
         results,
-        ranked[["rank", "idea_id", "score", "low", "high", "repeats", "place", "verdict", "blocker"]],
+        ranked[["rank", "name", "score", "low", "high", "repeats", "place", "verdict", "blocker"]],
         chart,
         "A dot is an idea's score: click it to read the critique. Its line is the 95% interval, which allows for "
         "the critic's noise and not for its being wrong. Ideas marked luck could fall on either side.",

@@ -58,9 +58,8 @@ def apply_filter(only, source):
 
 @app.cell(hide_code=True)
 def answer(results):
-    mo.stop(
-        results.rounds.empty, mo.md("These results hold no run of the state machine. Choose others, or run your own.")
-    )
+    _none = "These results hold no finished run of the state machine. Choose others, or run your own."
+    mo.stop(results.rounds.empty, mo.md(_none))
     rounds = results.rounds
     nb.show(results, "scores", charts=False)
     return (rounds,)

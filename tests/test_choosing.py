@@ -86,6 +86,11 @@ def test_your_own_limits_reach_the_advice():
     assert "none of these" in strict and "noise at most 0.1," in strict
 
 
+def test_too_many_failures_on_too_few_items_neither_meet_nor_miss_the_limit():
+    judged = pd.DataFrame({"item": range(8), "judge": "j", "score": [1, 2, 3, 4, 5, 4, 3, None]})
+    assert fk.analyze(judged).tables()["standard"].query("metric == 'unscored'")["status"].item() == "unknown"
+
+
 def test_three_cheap_judges_can_beat_a_dear_one_and_a_shared_bias_lowers_their_worth():
     def jury(**faults):
         cheap = [planted(f"c{n}", noise=2.2, cost=0.01, seed=n, **faults) for n in range(3)]
@@ -189,7 +194,7 @@ def test_a_choice_between_two_texts_is_turned_back_to_its_rival(judged, tmp_path
     ("spoil", "message"),
     [
         (lambda sheet: sheet, "Give a filled copy"),
-        (lambda sheet: sheet.assign(code="k1"), "the key has no code"),
+        (lambda sheet: sheet.assign(code="k1"), 'the code "k1" is unknown'),
         (lambda sheet: pd.concat([sheet, sheet]), "stands twice"),
         (lambda sheet: sheet.assign(**{sheet.columns[-1]: "good"}), "row 2.*not a number"),
         (lambda sheet: sheet.assign(**{sheet.columns[-1]: 45}), 'row 2: "45" is not from 0 to 5'),

@@ -157,6 +157,61 @@ def test_other_ideas_are_never_pooled_with_the_samples(tmp_path, monkeypatch):
         assert results.runs["idea"].tolist() == ["Rotas for night vets"]
 
 
+def test_a_filled_form_goes_on_in_its_folder_only_with_its_ideas_and_settings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first = pressed(nb.StudyForm("machine"), first=2, banned_words="platform, marketplace")
+
+    def again(**fields):
+        return pressed(nb.StudyForm("machine", like=first), **fields)
+
+    assert again(repeats=2).folder == again(first=1).folder == first.folder
+    assert again(path=str(fk.example("ideas")), first=3).folder == first.folder
+    other = again(upload=upload("mine.csv", "idea\nRotas for night vets\n"))
+    assert len({first.folder, other.folder, again(keeper_line=4.5).folder}) == 3
+    assert fk.load(first.folder).runs["idea_id"].nunique() == 3
+    form = nb.StudyForm("machine", like=first)
+    form._update({"keeper_line": 4.4})
+    assert "keeper line was 4.0, now 4.4). So this is a new study" in form.go_ahead().run(print).text
+
+
+@pytest.mark.parametrize(("typed", "banned"), [("", ()), ("app, platform", ("app", "platform"))])
+def test_the_constraints_in_force_are_those_that_the_form_shows(tmp_path, monkeypatch, typed, banned):
+    monkeypatch.chdir(tmp_path)
+    constraints = fk.Constraints(banned_words=["platform", "marketplace"])
+    first = fk.Study("Rotas for vets", "sim,seed=4", protocol="machine", constraints=constraints).run("a")
+    for like in (first, next(iter(first))):
+        form = nb.StudyForm("machine", like=like, settings_of=first, idea="")
+        assert (form.value["banned_words"], form.value["models"]) == ("platform\nmarketplace", "sim,seed=4")
+        (run,) = pressed(form, banned_words=typed)
+        assert run.idea.constraints.banned_words == banned
+
+
+def test_an_edit_of_the_form_keeps_the_budget_and_tells_of_a_press_that_it_overtook(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    form, kept = nb.StudyForm("machine", idea="Rotas for vets"), []
+    form.go_ahead()._update({"budget": 3, "run": 1})
+    go_ahead = form.go_ahead()
+    assert "The form changed as you pressed Run" in go_ahead.run(kept.append).text
+    assert (go_ahead.value["budget"], kept) == (3, [])
+    go_ahead._update({"run": 1})
+    assert "1 done" in go_ahead.run(kept.append).text
+    assert "The form changed" not in form.go_ahead().run(kept.append).text
+
+
+def test_an_upload_of_judgments_can_name_its_clusters():
+    file = nb.JudgmentsFile()
+    file._update({"upload": upload("j.csv", "item,judge,score,paper\n1,j,2,a\n2,j,3,a\n"), "cluster": "paper"})
+    assert file.results().judgments["cluster"].tolist() == ["a", "a"]
+
+
+def test_a_shortlist_names_ideas_that_have_no_id_by_their_words(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    results = fk.Study(["Rotas for night vets"], "sim", protocol="score").run(progress=False)
+    memory = {"latest": lambda: results, "keep": print, "reopened": dict, "reopen": print}
+    _, names = runpy.run_path(str(NOTEBOOKS / "shortlist.py"))["app"].run(defs=memory)
+    assert "Rotas for night vets" in names["ranked"]["name"].item()
+
+
 def test_the_form_reaches_the_settings_of_the_command_line(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     fields = {"first": 1, "protocol": ["both"], "rounds": ["3"], "keeper_line": 4.5, "weights": "Problem reality: 3"}
@@ -202,7 +257,7 @@ def test_bad_input_gets_one_line_with_no_flag_or_keyword(fields, tmp_path, monke
         form.go_ahead()
     said = re.sub(f"<.*?>|{re.escape(str(tmp_path))}", "", stopped.value.output.text)
     assert said
-    assert not re.search(r"--\w|\w=|\w_\w|None", said), said
+    assert not re.search(r"--\w|\w=|\w_\w|None|: Input", said), said
 
 
 def test_an_uploaded_file_is_read_like_any_other():

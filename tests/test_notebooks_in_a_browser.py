@@ -245,6 +245,7 @@ def test_an_idea_is_saved_listed_and_taken_up_the_ladder(opened, models, saved):
     page.sees("Nothing is left to run")
     page.button("Go on from its best version").click()
     expect(page.box("The idea")).to_have_value(run.text)
+    expect(page.box("Models to compare, one a line")).to_have_value(SONNET)
     page.type("The author's answers, which count as facts", "Nine practices pay already.")
     page.choose("Through", "the ladder")
 
@@ -253,10 +254,15 @@ def test_an_idea_is_saved_listed_and_taken_up_the_ladder(opened, models, saved):
     page.sees(re.compile(r"Estimate for 1 run.*\$"))
     page.run(5)
     page.sees(re.compile(r"This press.*up to \$[\d.]+ more for calls without a receipt"))
+    page.sees(re.compile(r"no reply, and up to \$[\d.]+ without a receipt"))
     models.fault = lambda seen: None
     page.run(20)
     page.sees("Runs: 1 done")
     page.sees("Rung 1: margin")
+    page.box("The idea").fill("Rotas for day vets.")
+    page.button("Run").click()  # straight from the field, so the press races the edit
+    page.sees(re.compile("The form changed as you pressed Run|Seed.*day vets|Idea.*day vets"))
+    expect(page.box("Budget, in dollars")).to_have_value("20")
     assert any("Nine practices pay already." in seen.prompt for seen in models.calls)
 
 
@@ -363,12 +369,13 @@ def test_a_calibration_is_reopened_to_add_a_judge(opened, models, saved):
     for name in (SONNET, OPUS):
         page.toggle_option("Jury", name)
     page.sees("the jury")
-    page.upload("Upload their filled sheets", "ann.xlsx", filled(page.download("Sheet of ideas")[1], C2=1, C3=4))
+    page.upload("Upload filled sheets of ideas", "ann.xlsx", filled(page.download("Sheet of ideas")[1], C2=1, C3=4))
     page.sees("judge on all")
     pairs = filled(page.download("Sheet of pairs")[1], D2="first", D3="tie")
-    page.upload("Upload their filled sheets", "ben.xlsx", pairs)
+    page.upload("Upload filled sheets of ideas", "ben.xlsx", pairs)
+    page.sees("not read. ben.xlsx")
     page.lacks("judge on all")
-    page.tick("They are sheets of pairs")
+    page.upload("Upload filled sheets of pairs", "ben.xlsx", pairs)
     page.sees("judge on all")
 
 

@@ -98,7 +98,7 @@ def read_evidence(folder: Folder) -> Evidence:
     if left_out := len(whole.ideas) - len(manifest.ideas):
         notices.append(
             f"Left out, as no longer listed: {left_out:,} of the folder's {len(whole.ideas):,} ideas, with what they "
-            "cost. Their runs are kept, and count again once a command lists them."
+            "cost. Their runs are kept, and count again if you run those ideas in this folder."
         )
 
     def stored_runs() -> Iterator[RunFile]:

@@ -84,7 +84,10 @@ def _tested(row: Any, limit: Limit) -> dict[str, Any]:
     if row.metric in PROBES:
         status = {"biased": "misses", "underpowered": "unknown"}.get(row.reading, "meets")
     elif row.metric == "unscored":
-        status = "misses" if (row.estimate if row.n >= ENOUGH else low) > limit.most else "meets"
+        if row.estimate <= limit.most:
+            status = "meets"
+        elif row.n >= ENOUGH or low > limit.most:
+            status = "misses"
     elif (row.n >= ENOUGH and (high < least or low > limit.most or row.reading == "constant")) or (
         row.reading == CHANCE and row.metric in DAMAGES
     ):

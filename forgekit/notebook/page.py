@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from html import escape
+from typing import Any
 
 import marimo as mo
 import pandas as pd
@@ -17,7 +19,14 @@ _FIELDS = {
     r"\b(keeper|park)_line\b": r"\1 line",
     r"^repeats\b": "Repeats",
     r"\bis None\b": "is empty",
-    r"\b([Aa]|[Tt]he) gate\b": r"\1 cut",
+    r"^concurrency\b": '"Calls at once"',
+    r"^floor: Input\b": "The noise floor",
+    r"^([a-z ]+): Input should": r"The \1 should",
+    r"\b([Aa]|[Tt]he|holds no|calibration's) gate\b": r"\1 cut",
+    r"\buse another folder\b": 'name another folder under "Folder and batches"',
+    r"Raise the model's max_tokens=.*effort=\.": (
+        'Allow longer replies: add ",max_tokens=32000" or ",effort=low" to the model, or give its server more context.'
+    ),
 }
 _TABLE_STYLE = """<style>
 .fk-table{max-height:22rem;overflow:auto;margin:.4rem 0;font-size:.88rem;font-variant-numeric:tabular-nums}
@@ -55,22 +64,26 @@ def alarm(error: object) -> mo.Html:
 
 
 def table(frame: pd.DataFrame) -> mo.Html:
-    """To two decimals, and without the columns that say nothing."""
+    """To two decimals, or four for dollars, and without the columns that say nothing."""
     named_rows = any(frame.index.names)
     rows = (frame.reset_index() if named_rows else frame).drop(columns="simulated", errors="ignore")
-    cells = rows.head(_MOST_ROWS).astype(object).map(_cell)
+    cells = rows.head(_MOST_ROWS).astype(object).apply(_cells)
     cells = cells.loc[:, (cells != "").any()] if len(cells) else cells
     drawn = cells.rename_axis(columns=None).to_html(index=False, border=0)
     more = sentence(f"The first {_MOST_ROWS} of {len(rows):,} rows.").text if len(rows) > _MOST_ROWS else ""
     return mo.Html(f'<div class="fk-table">{_TABLE_STYLE}{drawn}</div>{more}')
 
 
-def _cell(value: object) -> str:
+def _cells(column: "pd.Series[Any]") -> "pd.Series[str]":
+    return column.map(partial(_cell, decimals=4 if str(column.name).endswith("_usd") else 2))
+
+
+def _cell(value: object, decimals: int) -> str:
     if isinstance(value, list | tuple):
         return ", ".join(map(str, value))
     if pd.isna(value):
         return ""
-    return f"{value:z,.2f}" if isinstance(value, float) else " ".join(str(value).split())
+    return f"{value:z,.{decimals}f}" if isinstance(value, float) else " ".join(str(value).split())
 
 
 def grid(items: Iterable[object]) -> mo.Html:

@@ -18,7 +18,8 @@ _FILE = {"sheet": "Sheet", "encoding": "Encoding", "delimiter": "Character betwe
 _IDEAS = {"column": "Column of ideas", "id_column": "Column of their names", **_FILE}
 _JUDGMENTS = {**_FILE, "decimal": "Decimal mark", "missing": "Mark of a failed judgment"}
 _COLUMNS = {"item": "Column of items", "judge": "Column of judges", "score": "Column of scores"}
-_COLUMNS |= {name: f"Column of {name}s" for name in ("repeat", "order", "winner")}
+_COLUMNS |= {name: f"Column of {name}s" for name in ("repeat", "cluster", "measure", "order", "winner")}
+_COLUMNS |= {"gold": "Column of right answers", "score_a": "Column of a's scores", "score_b": "Column of b's scores"}
 IDEAS_PAGE = row("upload", "path", "first") + folded("How to read the file", row(*_IDEAS))
 _JUDGMENTS_PAGE = row("upload", "path") + folded("How to read the file", row(*_JUDGMENTS, "wide") + row(*_COLUMNS))
 
@@ -100,7 +101,10 @@ class Chooser(mo.ui.batch):
                 said = [
                     f"No file is given, so the ideas are {len(ideas):,} {'of that study' if otherwise else 'samples'}."
                 ]
-        return ideas[: None if first is None else max(int(first), 0)], name, said
+        if first is not None and first < len(ideas):
+            ideas = ideas[: max(int(first), 0)]
+            said.append(f"Only the first {len(ideas):,} will be used.")
+        return ideas, name, said
 
     def _read_judgments(self) -> tuple[Results, str] | None:
         columns = {name: [one.strip() for one in text.split(",")] for name, text in self._filled(_COLUMNS).items()}

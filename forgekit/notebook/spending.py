@@ -92,6 +92,7 @@ class GoAhead(mo.ui.batch):
     `plan` may also be a function that takes `budget`, `max_calls` and `progress`, such as a partial of `drift`.
     `notes` stand above the estimate, `started` is called once the folder exists, and `spending` goes to the plan's
     `run`. Make it in a cell that does not read the results: a press still on its way would reach the new button.
+    If that cell runs again, a `memory` from outside it carries the budget over, and tells of a press that was lost.
     """
 
     def __init__(
@@ -101,6 +102,7 @@ class GoAhead(mo.ui.batch):
         *,
         notes: Sequence[mo.Html] = (),
         started: Callable[[], object] = lambda: None,
+        memory: dict[str, Any] | None = None,
         **spending: Any,
     ) -> None:
         self._plan, self._out, self._notes, self._started, self._spending = plan, out or None, notes, started, spending
@@ -110,13 +112,18 @@ class GoAhead(mo.ui.batch):
         self._last_press: tuple[float, dict[str, Any]] = (0.0, {})
         with stop_on_error():
             self._estimate = self._what_is_left()
+        self._memory = {} if memory is None else memory
+        self._lost = self._memory.pop("unanswered", False)
         controls: dict[str, Any] = {
-            "budget": mo.ui.number(label="Budget, in dollars"),
-            "max_calls": mo.ui.number(step=1, label="Most calls"),
+            "budget": mo.ui.number(value=self._memory.get("budget"), label="Budget, in dollars"),
+            "max_calls": mo.ui.number(value=self._memory.get("max_calls"), step=1, label="Most calls"),
             "run": mo.ui.button(value=0, on_click=lambda presses: presses + 1, label="Run", kind="success"),
             "stop": mo.ui.button(value=0, on_click=lambda presses: presses + 1, label="Stop"),
         }
-        super().__init__(mo.Html(row(*controls)), controls)
+        super().__init__(mo.Html(row(*controls)), controls, on_change=self._remember)
+
+    def _remember(self, entered: dict[str, Any]) -> None:
+        self._memory.update(entered, unanswered=entered["run"] != self._presses["run"])
 
     def _what_is_left(self) -> str:
         if callable(self._plan):
@@ -134,6 +141,7 @@ class GoAhead(mo.ui.batch):
         `keep` is the setter of a `mo.state`. A cell that runs again for any other reason spends nothing.
         """
         run, stop = self._pressed("run"), self._pressed("stop")
+        self._memory["unanswered"] = False
         limits = {name: self.value[name] for name in ("budget", "max_calls")}
         # The second press of a double click must not get a budget of its own.
         twice = time.monotonic() - self._last_press[0] < _DOUBLE_CLICK and limits == self._last_press[1]
@@ -167,6 +175,8 @@ class GoAhead(mo.ui.batch):
         if job and job.ending is None:
             return job.view()
         ending = job.ending if job and job.ending else []
+        if self._lost and not job:
+            ending = [alarm("The form changed as you pressed Run, so nothing ran. Check the estimate, and press it.")]
         if job is not self._estimated_after:
             try:
                 self._estimate = self._what_is_left()

@@ -44,10 +44,10 @@ def read_sheets(sheets: Sequence[str | Path], key: str | Path, encoding: str = "
 
 def _answers(sheet: Table, known: pd.DataFrame) -> "pd.Series[float]":
     """By code. Rows may have been sorted, skipped or deleted."""
-    asked = "better" if (known["role"] == "ladder").any() else "rating"
+    kind, asked = ("pairs", "better") if (known["role"] == "ladder").any() else ("ideas", "rating")
     columns = [name for name in sheet.columns if name.startswith(asked)]
     if not columns:
-        raise InputError(f'{sheet.source} has no "{asked}" column. Give the key that came with this sheet.')
+        raise InputError(f'{sheet.source} has no "{asked}" column. Give a copy of the sheet of {kind}.')
     if len(columns) > 1:
         names = some([quoted(sheet.heading(name)) for name in columns])
         raise InputError(f"{sheet.source} has {names}. Keep one such column, and give each person their own copy.")
@@ -60,7 +60,7 @@ def _answers(sheet: Table, known: pd.DataFrame) -> "pd.Series[float]":
     seen = set()
     for index, (code, cell) in enumerate(zip(codes, cells, strict=True)):
         if code not in known.index:
-            raise InputError(f"{place(index)} the key has no code {quoted(code)}. Give the key of this sheet.")
+            raise InputError(f"{place(index)} the code {quoted(code)} is unknown. Give a sheet of these results.")
         if code in seen:
             raise InputError(f"{place(index)} the code {quoted(code)} stands twice. Give each person their own copy.")
         if asked == "better" and cell.lower() not in _CHOICES:
