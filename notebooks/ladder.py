@@ -203,7 +203,7 @@ def choose_a_judge():
 
 
 @app.cell
-def compare_grafts(judge, ladders, results, rubric):
+def compare_grafts(graft_limits, judge, ladders, results, rubric):
     run = ladders.run()
     _names, _texts = list(run.versions()), list(run.versions().values())
 
@@ -213,8 +213,8 @@ def compare_grafts(judge, ladders, results, rubric):
         found = [fk.compare(after, before, judge.value, **shared) for before, after in pairwise(_texts)]
         return pd.DataFrame(found).assign(graft=_names[1:], judge=judge.value, run_id=run.run_id)
 
-    asking = nb.GoAhead(_compare)
-    nb.analysis(results, asking)
+    asking = nb.GoAhead(_compare, memory=graft_limits)
+    nb.analysis(results, f"Run asks {judge.value} about: {', '.join(_names[1:])}.", asking)
     return asking, run
 
 
@@ -243,7 +243,8 @@ def which_graft(compared, results, run):
 @app.cell(hide_code=True)
 def graft_memory():
     compared, keep_compared = mo.state(None)
-    return compared, keep_compared
+    graft_limits = {}
+    return compared, graft_limits, keep_compared
 
 
 if __name__ == "__main__":

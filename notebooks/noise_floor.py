@@ -232,11 +232,11 @@ def about_drift():
 
 
 @app.cell
-def ask_afresh(judged, today):
+def ask_afresh(drift_limits, judged, today):
     def _check(**spending):
         return judged, fk.drift(judged, today.value or None, tolerance=0.2, **spending)
 
-    asking = nb.GoAhead(_check)
+    asking = nb.GoAhead(_check, memory=drift_limits)
     nb.analysis(judged, asking)
     return (asking,)
 
@@ -269,7 +269,8 @@ def drift(checked, judged):
 @app.cell(hide_code=True)
 def drift_memory():
     checked, keep_checked = mo.state(None)
-    return checked, keep_checked
+    drift_limits = {}
+    return checked, drift_limits, keep_checked
 
 
 if __name__ == "__main__":

@@ -83,7 +83,8 @@ def ranking(places, results):
     mo.stop(ranked.empty, mo.md("These results hold no critique. Choose others, or run your own."))
     ranked = ranked[ranked["panel"] == ranked["panel"].iloc[0]]  # the filter above picks another
     _unnamed = ranked["idea_id"].str.fullmatch("[0-9a-f]{10}")  # the file had no column of names
-    ranked = ranked.assign(name=ranked["idea_id"].mask(_unnamed, "“" + ranked["idea"].str[:40] + "…”"))
+    _opening = ranked["idea"].map(lambda text: f"“{text}”" if len(text) <= 70 else f"“{text[:70]}…”")
+    ranked = ranked.assign(name=ranked["idea_id"].mask(_unnamed, _opening))
     taken = places.value or 1
     _could, _must = ranked["best_rank"].astype(float) <= taken, ranked["worst_rank"].astype(float) <= taken
     _places = [(ranked["low"].isna(), "not known"), (_must, "in"), (_could, "luck")]
@@ -211,13 +212,13 @@ def choose_a_critic():
 
 
 @app.cell
-def score_blind(critic, rubric, runs, traced):
+def score_blind(blind_limits, critic, rubric, runs, traced):
     run = runs.run()
     _texts = {text: name for name, text in run.versions().items()}
     _versions = [fk.Idea(text, id=name, constraints=run.idea.constraints) for text, name in _texts.items()]
     with nb.stop_on_error():
         _study = fk.Study(_versions, critic.value, protocol="score", repeats=3, rubric=rubric.value or None)
-    blind_go_ahead = nb.GoAhead(_study, f"studies/versions-{run.run_id}")
+    blind_go_ahead = nb.GoAhead(_study, f"studies/versions-{run.run_id}", memory=blind_limits)
     nb.analysis(traced, blind_go_ahead)
     return blind_go_ahead, run
 
@@ -253,7 +254,8 @@ def blind_against_trajectory(blind, run, traced):
 @app.cell(hide_code=True)
 def blind_memory():
     blind, keep_blind = mo.state(None)
-    return blind, keep_blind
+    blind_limits = {}
+    return blind, blind_limits, keep_blind
 
 
 if __name__ == "__main__":

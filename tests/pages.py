@@ -110,7 +110,7 @@ class Page:
             with suppress(Error, AssertionError):
                 if spot := canvas.evaluate(_FIND, [list(bytes.fromhex(colour[1:])), *between]):
                     canvas.click(position=spot)
-                    expect(self.text(leads_to).first).to_be_visible(timeout=15_000)
+                    expect(self.text(leads_to).first).to_be_visible(timeout=4_000)
                     return True
             return False
 

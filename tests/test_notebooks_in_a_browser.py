@@ -251,7 +251,9 @@ def test_an_idea_is_saved_listed_and_taken_up_the_ladder(opened, models, saved):
 
     models.fault = lambda seen: "drop"
     page.type("Models to compare, one a line", OPUS)
-    page.sees(re.compile(r"Estimate for 1 run.*\$"))
+    page.unfold("The ladder's settings")
+    page.tick("4 first drafts in place of 8")
+    page.sees("4 first drafts in place of 8: yes")
     page.run(5)
     page.sees(re.compile(r"This press.*up to \$[\d.]+ more for calls without a receipt"))
     page.sees(re.compile(r"no reply, and up to \$[\d.]+ without a receipt"))
@@ -260,8 +262,7 @@ def test_an_idea_is_saved_listed_and_taken_up_the_ladder(opened, models, saved):
     page.sees("Runs: 1 done")
     page.sees("Rung 1: margin")
     page.box("The idea").fill("Rotas for day vets.")
-    page.button("Run").click()  # straight from the field, so the press races the edit
-    page.sees(re.compile("The form changed as you pressed Run|Seed.*day vets|Idea.*day vets"))
+    page.sees(re.compile("The results go to .*rotas-for-day-vets"))
     expect(page.box("Budget, in dollars")).to_have_value("20")
     assert any("Nine practices pay already." in seen.prompt for seen in models.calls)
 
@@ -292,6 +293,7 @@ def test_ladders_run_in_batches_with_the_tested_audit_and_a_referee(opened, mode
     page.choose("Results", "The example")
     page.sees("9 ladders on 9")
     page.type("Judge of the grafts", OPUS)
+    page.sees(f"Run asks {OPUS}")
     models.seen.clear()
     page.button("Run", 1).click()
     page.sees("Nothing was spent")
@@ -339,10 +341,10 @@ def test_a_sheet_is_ranked_repeated_taken_further_checked_and_exported(opened, m
 def test_a_calibration_is_reopened_to_add_a_judge(opened, models, saved):
     page = opened("judges")
     page.upload("Upload ideas", "tests.csv", sheet(ideas(2, 400)))
+    page.type("Repeats", "2")
     page.type("Judges, one model a line", SONNET)
     page.sees("The simulator shares this work with a real model")
     page.type("Writer of the test texts", models.openai())
-    page.type("Repeats", "2")
     page.lacks("The simulator shares this work")
     run_stop_and_go_on(page, models, 50)
     page.sees("Nothing is left to run")
@@ -386,7 +388,9 @@ def test_the_noise_of_a_judge_is_measured_and_read(opened, models, saved):
     assert "gate" not in page.sees(re.compile(r"19 different ideas|needs? .*19"))
     page.toggle_option("Measure", "the cut")
     page.type("Judges, one model a line", SONNET)
+    page.sees("The simulator shares this work with a real model")
     page.type("Writer of the test texts", SONNET)
+    page.lacks("The simulator shares this work")
     page.sees(re.compile(r"Estimate for.*about \$"))
     run_stop_and_go_on(page, models, 50)
     page.sees("Nothing is left to run")
