@@ -254,6 +254,7 @@ def test_an_idea_is_saved_listed_and_taken_up_the_ladder(opened, models, saved):
     page.unfold("The ladder's settings")
     page.tick("4 first drafts in place of 8")
     page.sees("4 first drafts in place of 8: yes")
+    page.sees(re.compile(r"Estimate for 1 run.*\$"))
     page.run(5)
     page.sees(re.compile(r"This press.*up to \$[\d.]+ more for calls without a receipt"))
     page.sees(re.compile(r"no reply, and up to \$[\d.]+ without a receipt"))
@@ -261,10 +262,26 @@ def test_an_idea_is_saved_listed_and_taken_up_the_ladder(opened, models, saved):
     page.run(20)
     page.sees("Runs: 1 done")
     page.sees("Rung 1: margin")
-    page.box("The idea").fill("Rotas for day vets.")
+    page.type("The idea", "Rotas for day vets.")
     page.sees(re.compile("The results go to .*rotas-for-day-vets"))
     expect(page.box("Budget, in dollars")).to_have_value("20")
     assert any("Nine practices pay already." in seen.prompt for seen in models.calls)
+
+
+def test_a_press_straight_after_typing_never_pays_for_the_text_before(opened, models):
+    page = opened("idea")
+    page.type("The idea", "Rotas for ferry crews.")
+    page.type("Models to compare, one a line", SONNET)
+    page.sees(re.compile(r"Estimate for.*\$"))
+    page.type("Budget, in dollars", "5")
+    page.box("The idea").fill("Ovens for bakers.")
+    page.button("Run").click()
+    page.sees(re.compile("The results go to .*ovens-for-bakers"))
+    time.sleep(1)
+    page.button("Run").click()  # the edit may have overtaken the first press
+    page.sees("Nothing is left to run")
+    assert any("Ovens for bakers." in seen.prompt for seen in models.calls)
+    assert not any("ferry crews" in seen.prompt for seen in models.calls)
 
 
 def test_ladders_run_in_batches_with_the_tested_audit_and_a_referee(opened, models, saved):

@@ -68,9 +68,8 @@ class _Form(Chooser):
         controls = {name: field.control((start | own)[name]) for name, field in self._fields.items()}
         if "idea" in own and len(self._ideas) <= 1:
             text = self._ideas[0].text if self._ideas else own["idea"]
-            # Sent as it is typed. If it waited to lose focus, the page would be drawn again under a click on Run.
-            controls["idea"] = mo.ui.text_area(text, label="The idea", rows=5, full_width=True, debounce=400)
-            page = "{idea}"
+            # Sent when it loses focus, and so before any press. After a timed pause, Run could pay for the old text.
+            controls["idea"], page = mo.ui.text_area(text, label="The idea", rows=5, full_width=True), "{idea}"
         else:
             controls, page = controls | ideas_controls("the same ideas" if like else "the sample ideas"), IDEAS_PAGE
         page += literal(sentence(_MODELS)) + laid_out(main)
