@@ -169,11 +169,11 @@ def ask_people(results):
 def read_people(filled, results):
     def _with_people(so_far, files, pairs):
         with TemporaryDirectory() as folder, TemporaryDirectory() as apart:
-            # The same calibration always gives the same key, so none has to be kept.
-            results.blind_sheet(Path(apart, "blank.csv"), key=Path(apart, "key.csv"), pairs=pairs)
             for file in files:
                 Path(folder, Path(file.name).name).write_bytes(file.contents)
             try:
+                # The same calibration always gives the same key, so none has to be kept.
+                results.blind_sheet(Path(apart, "blank.csv"), key=Path(apart, "key.csv"), pairs=pairs)
                 return so_far.with_people(*sorted(Path(folder).iterdir()), key=Path(apart, "key.csv"))
             except fk.InputError as error:
                 _said = str(getattr(error, "plain", error)).replace(f"{Path(folder).resolve()}{os.sep}", "")
