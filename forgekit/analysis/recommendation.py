@@ -68,11 +68,11 @@ def _limits(rows: pd.DataFrame, stated: Mapping[str, float]) -> dict[str, Limit]
     if ours and rows["measure"].iloc[0] == "ladder":
         # Rivals are close by design, so even a good judge's ICC on them can be low.
         limits |= {"repeat_sd": Limit(most=good["margin_noise"]), "icc": Limit(least=0)}
-    elif rows["measure"].iloc[0] == RIVALS:  # the same pairs, exported from a calibration
-        limits |= {"margin_icc": Limit(least=0), "first_seat_rate": Limit(0.4, 0.6, required=False)}
     elif not ours:
         limits["first_seat_rate"] = Limit(0.4, 0.6, required=False)
-        if not (rows["metric"] == "margin_icc").any():
+        if rows["measure"].iloc[0] == RIVALS:  # the same close pairs, exported from a calibration
+            limits["margin_icc"] = Limit(least=0)
+        elif not (rows["metric"] == "margin_icc").any():
             limits["position_agreement"] = Limit(least=good["reliability"])
     return limits
 

@@ -100,7 +100,7 @@ class _Form(Chooser):
             ideas, name, said = self._chosen_ideas(given)
             # Some of a study's own ideas go further beside the rest. Other ideas take their place.
             only_listed = not all(idea in self._ideas for idea in ideas)
-            ideas, constraints = self._constrained(ideas, given)
+            ideas, constraints = self._constrained(ideas, given, stored=bool(self._run) or not only_listed)
             read = {"constraints": constraints, "rubric": typed(given["rubric"]) or None}
             plan, teams, free = self._plan(ideas, given | read)
             fixed = {name: value for name, value in given.items() if name not in (*free, *SAVING)}
@@ -137,11 +137,11 @@ class _Form(Chooser):
             ideas = [self._run.as_idea(answers) if text == self._run.text else Idea(f"{text}\n\n{answers}")]
         return ideas, " ".join(text.split()[:6]), []
 
-    def _constrained(self, ideas: list[Idea], given: dict[str, Any]) -> tuple[list[Idea], Constraints]:
+    def _constrained(self, ideas: list[Idea], given: dict[str, Any], stored: bool) -> tuple[list[Idea], Constraints]:
         """A stored idea carries the constraints that the form was filled with. It loses them if they are edited."""
         if all(_lines(given[name]) == list(lines) for name, lines in self._shared):
             return ideas, self._shared
-        if self._run or all(idea in self._ideas for idea in ideas):
+        if stored:
             ideas = [_without(idea, self._shared) for idea in ideas]
         lines = {name: _lines(given[name], ",;" if name == "banned_words" else "") for name in CONSTRAINTS}
         return ideas, Constraints(**lines)

@@ -103,7 +103,7 @@ def _flaws(study: Evidence, where: str) -> list[str]:
         said.append("Those runs were chosen by how they ended, so their shares say nothing about the process.")
     if failed := statuses.get("failed", 0):
         errors = study.runs.loc[study.runs["status"] == "failed", "error"].dropna()
-        first = "".join(f" The first: {error.split(': ', 1)[-1]}" for error in errors.head(1))
+        first = f" The first: {errors.iloc[0].split(': ', 1)[-1]}" if len(errors) else ""
         said.append(f"{failed:,} of {total}{where} failed. They are counted, and given no score or verdict.{first}")
     if stopped := statuses.get("stopped", 0):
         said.append(

@@ -156,10 +156,11 @@ def _doubts(tests: pd.DataFrame, noun: str) -> list[str]:
 
 def _unshared(tables: Tables) -> str:
     """Judges are compared on the ideas that all of them scored, under one rubric."""
-    ideas = [set(part.judgments["cluster"]) for part in tables.study.parts if part.manifest and len(part.judgments)]
+    judged = [(part.manifest, part.judgments) for part in tables.study.parts if part.manifest and len(part.judgments)]
+    ideas = [set(judgments["cluster"]) for _, judgments in judged]
     if len(ideas) > 1 and not set.intersection(*ideas):
         return "These calibrations have no idea in common, so their judges cannot be compared. Report each one alone."
-    if len({part.manifest.rubric for part in tables.study.parts if part.manifest and len(part.judgments)}) > 1:
+    if len({manifest.rubric for manifest, _ in judged}) > 1:
         return "These calibrations used different rubrics, so their judges cannot be compared. Report each one alone."
     return ""
 
